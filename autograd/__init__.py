@@ -1,0 +1,51 @@
+"""A tiny scalar autograd engine. Read `ops.py`, `backward.py` and `value.py`, in that order."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from autograd.functional import grad, hessian, jacobian, jvp, value_and_grad
+from autograd.graph import Graph
+from autograd.ops import (
+    atan,
+    cos,
+    exp,
+    log,
+    log1p,
+    maximum,
+    minimum,
+    primitive,
+    relu,
+    sigmoid,
+    sin,
+    softplus,
+    sqrt,
+    tan,
+    tanh,
+    where,
+)  # fmt: skip
+from autograd.recording import TraceError
+from autograd.value import Value, add_n, dot
+
+__all__ = [
+    "GradcheckError", "Graph", "TraceError", "Value", "add_n", "atan", "cos", "dot", "draw", "exp",
+    "explain", "grad", "gradcheck", "hessian", "jacobian", "jit", "jvp", "log", "log1p", "maximum",
+    "minimum", "primitive", "relu", "sigmoid", "sin", "softplus", "sqrt", "tan", "tanh",
+    "value_and_grad", "where",
+]  # fmt: skip
+
+if TYPE_CHECKING:
+    from autograd.checking import GradcheckError, gradcheck
+    from autograd.compiler import jit
+    from autograd.viz import draw, explain
+else:
+    _HOMES = {"gradcheck": "checking", "GradcheckError": "checking", "jit": "compiler"}
+    _HOMES |= {"draw": "viz", "explain": "viz"}
+
+    def __getattr__(name):
+        """Load the upper parts on first use, so that importing the engine stays quick."""
+        if name not in _HOMES:
+            raise AttributeError(f"module 'autograd' has no attribute {name!r}")
+        return getattr(import_module(f"autograd.{_HOMES[name]}"), name)
+
+    def __dir__():
+        return [*globals(), *_HOMES]
