@@ -1,0 +1,120 @@
+"""`Graph`: a read-only picture of a computation, with every fan-out and every edge's gradient."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+from autograd import ops
+from autograd.backward import backpropagate, find_fault, topological_order
+from autograd.recording import refuse_tracing
+from autograd.value import Value
+
+
+class Group(NamedTuple):
+    """Where a node sits in a network. Both count from 1, the layers in forward order."""
+
+    layer: int
+    neuron: int
+
+
+class Node:
+    """One number in a `Graph`. A constant takes no gradient, so its `grad` is 0."""
+
+    __slots__ = ("data", "grad", "group", "inputs", "label", "op", "outputs", "rule", "stored")
+
+    def __init__(self, rule: ops.Op | None, data: float, grad: float, stored: float = 0.0) -> None:
+        self.rule = rule
+        self.op = rule.name if rule else None
+        self.data = data  # as it was in the forward pass
+        self.grad = grad  # d root / d node
+        self.stored = stored  # the Value's own .grad
+        self.label = ""
+        self.group: Group | None = None
+        self.inputs: list[Edge] = []
+        self.outputs: list[Edge] = []
+
+    @property
+    def is_constant(self) -> bool:
+        return self.rule is None and self.op == "constant"
+
+    def __repr__(self) -> str:
+        return f"Node(op={self.op!r}, label={self.label!r}, data={self.data}, grad={self.grad})"
+
+
+class Edge(NamedTuple):
+    """`source` is operand `index` of `target`, and `grad` flows back from `target` to it."""
+
+    source: Node
+    target: Node
+    index: int  # type: ignore[assignment]
+    partial: float
+    grad: float
+
+
+class Graph:
+    """The ancestors of `root` as `.nodes`, in forward order, and the `.edges` between them.
+
+    It has its own gradients, needs no `backward()` and changes nothing. Only a "repeat" node has
+    several outgoing edges: one is put in wherever any other node is used more than once.
+    `.fault` is the first node to make an infinity or NaN, if any did.
+    """
+
+    def __init__(self, root: Value) -> None:
+        if not isinstance(root, Value):
+            raise TypeError(f"expected one Value, such as a loss or outputs[0], got {root!r:.80}")
+        refuse_tracing("Graph")
+        grads = backpropagate(topological_order([root]))
+        order = topological_order([root], lambda value: value.inputs[::-1])  # left operands first
+        uses = Counter(x for value in order for x in value.inputs if isinstance(x, Value))
+        # A leaf's .data may have changed since; the ops that used it remember what it was.
+        seen_as = {x: n for value in order for x, n in zip(value.inputs, value._point[1:])}
+        self.nodes: list[Node] = []
+        self.edges: list[Edge] = []
+        self._nodes: dict[Value, Node] = {}
+        outlet: dict[Any, Node] = {}  # where a Value's users connect: its node, or its REPEAT
+        layers: dict[object, int] = {}
+
+        for value in order:
+            op = value._op
+            data = value._point[0] if op else seen_as.get(value, value._data)
+            node = self._nodes[value] = outlet[value] = Node(op, data, grads[value], value._grad)
+            node.label, group = value._tag
+            if group:
+                node.group = Group(layers.setdefault(group[0], len(layers) + 1), group[1])
+            if op:
+                partials = op.partials_at(value._point, [x in grads for x in value.inputs])
+                for x, partial in zip(value.inputs, partials):
+                    if isinstance(x, Value):
+                        self._connect(outlet[x], node, partial, node.grad * partial)
+                    else:
+                        self.nodes.append(Node(None, x, 0.0))
+                        self.nodes[-1].op = "constant"
+                        self._connect(self.nodes[-1], node, 0.0, 0.0)
+            self.nodes.append(node)
+            if uses[value] > 1 and op is not ops.repeat:
+                fork = outlet[value] = Node(ops.repeat, data, node.grad, node.stored)
+                fork.group = node.group
+                self._connect(node, fork, 1.0, node.grad)
+                self.nodes.append(fork)
+
+        fault = find_fault(root, grads)
+        self.fault = self._nodes[fault[0]] if fault else None
+
+    def _connect(self, source: Node, target: Node, partial: float, grad: float) -> None:
+        edge = Edge(source, target, len(target.inputs), partial, grad)
+        source.outputs.append(edge)
+        target.inputs.append(edge)
+        self.edges.append(edge)
+
+    def __getitem__(self, value: Value) -> Node:
+        """The node of a Value."""
+        if value not in self._nodes:
+            raise KeyError(f"{value!r} is not in this graph: the root was not computed from it")
+        return self._nodes[value]
+
+    def __contains__(self, value: object) -> bool:
+        return value in self._nodes
+
+    def __repr__(self) -> str:
+        return f"<Graph of {len(self.nodes)} nodes and {len(self.edges)} edges>"
