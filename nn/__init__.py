@@ -1,0 +1,21 @@
+"""Neural networks made of `autograd` Values: modules, losses, optimisers, training and storage."""
+
+from nn.inspection import deltas
+from nn.layers import MLP, Layer, Neuron
+from nn.losses import (
+    binary_cross_entropy,
+    cross_entropy,
+    half_squared_error,
+    mean_squared_error,
+    softmax,
+)
+from nn.module import Module
+from nn.optimizers import SGD, Adam, Optimizer
+from nn.storage import load, save
+from nn.training import History, fit
+
+__all__ = [
+    "MLP", "SGD", "Adam", "History", "Layer", "Module", "Neuron", "Optimizer",
+    "binary_cross_entropy", "cross_entropy", "deltas", "fit", "half_squared_error", "load",
+    "mean_squared_error", "save", "softmax",
+]  # fmt: skip

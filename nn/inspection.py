@@ -1,0 +1,27 @@
+"""`deltas`: the δ of backpropagation, read off the graph."""
+
+from collections.abc import Callable
+from typing import Any
+
+from autograd import ops
+from autograd.backward import backpropagate, topological_order
+from autograd.value import Value
+from nn.losses import half_squared_error
+from nn.module import Module
+
+
+def deltas(
+    model: Module, x: Any, t: Any, loss: Callable[[Any, Any], Value] = half_squared_error
+) -> list[list[float]]:
+    """d loss / d (weighted input) of every neuron, a list per layer. It changes no `.grad`.
+
+    `x` is one row of inputs, and `t` its targets.
+    """
+    outputs = model._outputs(x)
+    grads = backpropagate(topological_order([loss(outputs, t)]))
+    layers: dict[Any, dict[int, float]] = {}
+    for node in topological_order(outputs[::-1], lambda node: node.inputs[::-1]):
+        if node._op is ops.dot and node._tag.group:
+            layer, neuron = node._tag.group
+            layers.setdefault(layer, {}).setdefault(neuron, grads.get(node, 0.0))
+    return [[found.get(j + 1, 0.0) for j in range(max(found))] for found in layers.values()]

@@ -1,0 +1,101 @@
+"""Losses for one row. Each takes `(outputs, targets)`, as Values or floats."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import Any
+
+from autograd import ops, tree
+from autograd.ops import exp, log, log1p, maximum, power, real, softplus, where
+from autograd.recording import tracing
+from autograd.value import Value, add_n, dot
+from nn.data import class_index
+
+Row = Iterable[Value | float] | Value | float
+SUM_SLACK = 0.02  # probabilities may have been rounded, as in 0.33, 0.33, 0.33
+
+
+def half_squared_error(outputs: Row, targets: Row) -> Any:
+    """½ Σ (t − o)², whose gradient by each output is simply o − t."""
+    return 0.5 * _total([power(t - o, 2.0) for o, t in _pairs(outputs, targets)])
+
+
+def mean_squared_error(outputs: Row, targets: Row) -> Any:
+    """The mean of (t − o)² over the outputs."""
+    squares = [power(t - o, 2.0) for o, t in _pairs(outputs, targets)]
+    return _total(squares) / len(squares)
+
+
+def binary_cross_entropy(outputs: Row, targets: Row) -> Any:
+    """−Σ [t log p + (1 − t) log(1 − p)] over probabilities p. Exact for a saturated sigmoid."""
+    terms = []
+    for p, t in _pairs(outputs, targets):
+        _require_probabilities([p, t], "binary_cross_entropy's outputs and targets")
+        if isinstance(p, Value) and p._op is ops.sigmoid:
+            [z] = p.inputs  # p may have rounded to 0 or 1, but −log p is softplus(−z) exactly
+            terms.append(t * softplus(-z) + (1 - t) * softplus(z))
+        else:  # where() makes 0 log 0 count as 0
+            terms.append(-t * log(where(t + p, p, 1)) - (1 - t) * log1p(where(2 - t - p, -p, 0)))
+    return _total(terms)
+
+
+def cross_entropy(outputs: Row, targets: Row) -> Any:
+    """−Σ t log softmax(outputs), for logits and either a class index or probabilities."""
+    logits, wanted = _row(outputs), _row(targets)
+    if len(logits) < 2:
+        raise ValueError(
+            "cross_entropy needs one output per class: for one, use binary_cross_entropy"
+        )
+    if all(isinstance(z, Value) and z._op is ops.sigmoid for z in logits):
+        raise ValueError('cross_entropy takes logits, not sigmoids: build with output="linear"')
+    if len(wanted) == 1:
+        index = class_index(real(wanted[0]), len(logits))
+        wanted = [float(k == index) for k in range(len(logits))]
+    _pairs(logits, wanted)
+    _require_probabilities(wanted, "cross_entropy's targets", total=True)
+    shifted = _shift(logits)
+    log_total = log(add_n(map(exp, shifted)))
+    return dot(wanted, [log_total - z for z in shifted])
+
+
+def softmax(logits: Row) -> list[Any]:
+    """Probabilities in proportion to exp(logit)."""
+    powers = [exp(z) for z in _shift(_row(logits))]
+    total = add_n(powers)
+    return [power / total for power in powers]
+
+
+STOCK_LOSSES = (half_squared_error, mean_squared_error, binary_cross_entropy, cross_entropy)
+
+
+def _shift(logits: list[Any]) -> list[Any]:
+    """Subtract the largest logit, which changes no probability and keeps exp from overflowing."""
+    largest = reduce(maximum, logits)
+    largest = largest.detach() if isinstance(largest, Value) else largest
+    return [z - largest for z in logits]
+
+
+def _total(terms: list[Any]) -> Any:
+    return add_n(terms) if terms[1:] else terms[0]
+
+
+def _row(row: Any) -> list[Any]:
+    is_sequence = isinstance(row, Iterable) and not isinstance(row, str)
+    cells = tree.leaves([*row]) if is_sequence and getattr(row, "ndim", None) != 0 else [row]
+    if not cells:
+        raise ValueError("expected at least one output and target, got an empty row")
+    return [x if isinstance(x, Value) else real(x) for x in cells]
+
+
+def _pairs(outputs: Any, targets: Any) -> list[tuple[Any, Any]]:
+    outputs, targets = _row(outputs), _row(targets)
+    if len(outputs) != len(targets):
+        raise ValueError(f"got {len(outputs)} outputs but {len(targets)} targets")
+    return [*zip(outputs, targets)]
+
+
+def _require_probabilities(row: Sequence[Any], what: str, total: bool = False) -> None:
+    if tracing.get():  # `fit` has checked the targets already
+        return
+    numbers = [x.data if isinstance(x, Value) else x for x in row]
+    if any(x < 0 or x > 1 for x in numbers) or (total and abs(sum(numbers) - 1) > SUM_SLACK):
+        raise ValueError(f"{what} must be in [0, 1]{' and sum to 1' * total}, got {numbers}")

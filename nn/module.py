@@ -1,0 +1,123 @@
+"""`Module`: anything with parameters and a `forward`."""
+
+from collections.abc import Iterator, Mapping
+from importlib.util import find_spec
+from math import isfinite
+from typing import Any
+
+from autograd import tree
+from autograd.ops import real
+from autograd.value import Value
+from nn.data import Table, read_table
+
+COMPILE_ROWS, COMPILE_WORK = 32, 100_000  # `predict` compiles from these rows, rows × parameters
+
+
+class Module:
+    """Subclasses define `forward(x)`, and keep Values and modules in attributes or containers."""
+
+    def forward(self, x: Any) -> Any:
+        """The outputs, as a list of Values, for one row of inputs."""
+        raise NotImplementedError(f"{type(self).__name__} must define forward(self, x)")
+
+    def __call__(self, x: Any) -> Any:
+        """Run `forward` on one row."""
+        return self.forward(x)
+
+    def parameters(self) -> list[Value]:
+        """Every leaf Value in this module and those inside it, each once."""
+        return [*dict.fromkeys(tree.leaves(self._entries()))]
+
+    def zero_grad(self) -> None:
+        """Set every parameter's `.grad` to 0."""
+        for parameter in self.parameters():
+            parameter._grad = 0.0
+
+    def predict(self, X: Any) -> list[list[float]]:
+        """A row of output floats for each row of `X`."""
+        rows = read_table(X, "X")
+        first = self._first_outputs(rows)
+        if (
+            rows.height >= COMPILE_ROWS
+            and self._compiles_by_default()
+            and rows.height * len(self.parameters()) >= COMPILE_WORK
+        ):
+            from autograd.compiler.batches import map_rows
+
+            return map_rows(self._outputs, rows.cells, rows.width)
+        outputs = (self._outputs(rows.row(i)) if i else first for i in range(rows.height))
+        return [[y.data if isinstance(y, Value) else real(y) for y in row] for row in outputs]
+
+    def state_dict(self) -> dict[str, Any]:
+        """The parameters as nested lists of floats, under PyTorch's keys (`layers.0.weight`)."""
+        entries = self._entries()
+        return dict(tree.refill(entries, (p.data for p in tree.leaves(entries))))
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Set the parameters from lists, arrays or tensors. On any error, none is changed."""
+        entries = self._entries()
+        if entries.keys() != state.keys():
+            missing, extra = entries.keys() - state.keys(), state.keys() - entries.keys()
+            raise ValueError(
+                f"state has missing keys {sorted(missing)}, extra keys {sorted(extra)}"
+            )
+        numbers: dict[Value, float] = {}
+        for key, entry in entries.items():
+            given = state[key].tolist() if hasattr(state[key], "tolist") else state[key]
+            try:
+                for p, cell in zip(tree.leaves(entry), tree.leaves_like(entry, given)):
+                    if not isfinite(number := real(cell)):
+                        raise ValueError(f"{number} is not a finite number")
+                    if numbers.setdefault(p, number) != number:
+                        raise ValueError("one shared parameter is given two different numbers")
+            except (TypeError, ValueError, OverflowError) as error:
+                raise ValueError(f"state[{key!r}]: {error}") from None
+        for parameter, number in numbers.items():
+            parameter.data = number
+
+    def _parts(self) -> dict[str, Any]:
+        """The attributes, under the names that they have in a state dict."""
+        return dict(vars(self))
+
+    def _entries(self) -> dict[str, Any]:
+        return dict(_entries_of("", self, ()))
+
+    def _outputs(self, row: list[Any]) -> list[Any]:
+        return tree.leaves(self(row))
+
+    def _first_outputs(self, rows: Table) -> list[Any]:
+        try:
+            return self._outputs(rows.row(0))
+        except ValueError as error:
+            advice = " (X is a list of rows: one row is [row])" if rows.was_flat else ""
+            raise ValueError(f"row 0 of X: {error}{advice}") from error
+
+    def _is_stock(self) -> bool:
+        """Whether only the library's own code runs in `forward`, so that tracing it is safe."""
+        return False
+
+    def _compiles_by_default(self) -> bool:
+        return self._is_stock() and all(map(find_spec, ("numpy", "llvmlite")))
+
+
+def _entries_of(key: str, part: Any, inside: tuple[int, ...]) -> Iterator[tuple[str, Any]]:
+    """(key, a parameter or nested lists of nothing else) for all that `part` holds."""
+    if id(part) in inside:  # a reference back to an owner
+        return
+    if tree.is_array(part) and part.dtype == object:
+        part = part.tolist()
+    if (block := _block(part)) is not None:
+        yield key, block
+    elif isinstance(part, (Module, dict, list, tuple)):
+        named = part._parts() if isinstance(part, Module) else part
+        for name, item in named.items() if isinstance(named, dict) else enumerate(named):
+            yield from _entries_of(f"{key}.{name}" if key else str(name), item, (*inside, id(part)))
+
+
+def _block(part: Any) -> Any:
+    if isinstance(part, Value):
+        return None if part._op else part
+    if not (isinstance(part, (list, tuple)) and part):
+        return None
+    block = [x if type(x) is Value and not x._op else _block(x) for x in part]
+    return None if any(x is None for x in block) else block

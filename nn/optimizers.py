@@ -1,0 +1,123 @@
+"""`SGD` and `Adam`, with PyTorch's formulas.
+
+Each update is written once. It runs on floats in `step()`, and on Values when `fit` compiles it.
+"""
+
+from collections.abc import Callable, Iterable
+from math import inf, isfinite
+from typing import Any
+
+from autograd.ops import divide, power, real, sqrt
+from autograd.value import Value
+
+Update = Callable[..., tuple[Any, ...]]
+
+
+class Optimizer:
+    """Moves `params`, and only those. Subclasses set `slots` and define `rule`."""
+
+    slots = 0  # numbers that it remembers per parameter
+
+    def __init__(self, params: Iterable[Value], lr: float, weight_decay: float = 0) -> None:
+        given = [*params] if isinstance(params, Iterable) else [None]
+        if not all(isinstance(p, Value) and not p._op for p in given):
+            raise TypeError("an optimiser takes leaf Values, such as model.parameters()")
+        if not given:
+            raise ValueError("an optimiser needs parameters to move, and got none")
+        self.params: list[Any] = [*dict.fromkeys(given)]
+        self.lr = lr
+        self.weight_decay = _setting(weight_decay, "weight_decay")
+        self.steps = 0
+        self.memory = [[0.0] * len(self.params) for _ in range(self.slots)]
+
+    @property
+    def lr(self) -> float:
+        """The learning rate. It can be changed between steps."""
+        return self._lr
+
+    @lr.setter
+    def lr(self, lr: float) -> None:
+        self._lr = _setting(lr, "lr")
+
+    def rule(self, lr: Any, step: Any) -> Update:
+        """For step 1, 2, ...: a function from (weight, grad, *memory) to (weight, *memory)."""
+        raise NotImplementedError
+
+    def step(self) -> None:
+        """Move the parameters and use up their gradients. If one would overflow, none moves."""
+        update = self.rule(self.lr, self.steps + 1.0)
+        weights, grads = [p._data for p in self.params], [p._grad for p in self.params]
+        columns = [*zip(*map(update, weights, grads, *self.memory))]
+        if not all(all(map(isfinite, column)) for column in columns):
+            raise FloatingPointError("this step would overflow, so it was not taken")
+        for parameter, weight in zip(self.params, columns[0]):
+            parameter._data, parameter._grad = weight, 0.0
+        self.memory = [[*column] for column in columns[1:]]
+        self.steps += 1
+
+    def zero_grad(self) -> None:
+        """Set the parameters' gradients to 0."""
+        for parameter in self.params:
+            parameter._grad = 0.0
+
+    def _decayed(self, grad: Any, weight: Any) -> Any:
+        return grad + self.weight_decay * weight if self.weight_decay else grad
+
+
+class SGD(Optimizer):
+    """Gradient descent: `weight -= lr * grad`, optionally with momentum and weight decay."""
+
+    slots = 1
+
+    def __init__(
+        self, params: Iterable[Value], lr: float, momentum: float = 0, weight_decay: float = 0
+    ) -> None:
+        super().__init__(params, lr, weight_decay)
+        self.momentum = _setting(momentum, "momentum")
+
+    def rule(self, lr: Any, step: Any) -> Update:
+        def update(weight: Any, grad: Any, velocity: Any) -> tuple[Any, ...]:
+            grad = self._decayed(grad, weight)
+            if self.momentum:
+                grad = velocity = self.momentum * velocity + grad
+            return weight - lr * grad, velocity
+
+        return update
+
+
+class Adam(Optimizer):
+    """Steps by the gradient's running mean over its running root mean square."""
+
+    slots = 2
+
+    def __init__(
+        self,
+        params: Iterable[Value],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+    ) -> None:
+        super().__init__(params, lr, weight_decay)
+        first, second = (_setting(beta, "each beta", below=1) for beta in betas)
+        self.betas = first, second
+        self.eps = _setting(eps, "eps")
+
+    def rule(self, lr: Any, step: Any) -> Update:
+        (first, second), eps = self.betas, self.eps
+        # Both means start at 0, and these undo that bias.
+        size, scale = lr / (1 - power(first, step)), 1 / sqrt(1 - power(second, step))
+
+        def update(weight: Any, grad: Any, mean: Any, square: Any) -> tuple[Any, ...]:
+            grad = self._decayed(grad, weight)
+            mean = first * mean + (1 - first) * grad
+            square = second * square + (1 - second) * grad * grad
+            return weight - divide(size * mean, sqrt(square) * scale + eps), mean, square
+
+        return update
+
+
+def _setting(number: float, name: str, below: float = inf) -> float:
+    if not 0 <= real(number) < below:
+        raise ValueError(f"{name} must be at least 0 and below {below}, got {number}")
+    return real(number)

@@ -1,0 +1,93 @@
+"""`save` and `load`: an MLP as versioned JSON, exactly. `docs/saved-models.md` has the format."""
+
+import json
+import os
+import shutil
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from autograd import tree
+from nn.layers import MLP, positive_int
+
+FORMAT, VERSION = "scalar-autograd MLP", 1
+
+
+def save(model: MLP, path: str | os.PathLike[str]) -> None:
+    """Write `model` to `path`. If anything fails, a file that was there stays whole."""
+    refusal = (
+        "save keeps a plain MLP with named activations and no shared weights, which load can "
+        "rebuild: for any other module, store its state_dict()"
+    )
+    if not (type(model) is MLP and model._is_stock()):
+        raise ValueError(refusal)
+    first, last = model.layers[0].neurons[0], model.layers[-1].neurons[0]
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "sizes": [len(first.weights)] + [len(layer.neurons) for layer in model.layers],
+        "activation": first.activation,
+        "output": last.activation,
+        "bias": first.bias is not None,
+        "state": model.state_dict(),
+    }
+    try:
+        if _outline(_build(document)) != _outline(model):
+            raise ValueError("this one would come back different")
+    except ValueError as error:
+        raise ValueError(f"{refusal} ({error})") from None
+
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot save {path}: there is no folder {target.parent}")
+    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        with draft.open("x", encoding="utf-8") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(json.dumps(document) + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> MLP:
+    """The MLP that `save` wrote to `path`."""
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is cut short or is not JSON: {error}") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError(f"{path} was not written by nn.save: its format is not {FORMAT!r}")
+    if document.get("version") != VERSION:
+        raise ValueError(
+            f"{path} has format version {document.get('version')!r}, and this release reads "
+            f"version {VERSION}: for a newer file, upgrade scalar-autograd"
+        )
+    try:
+        return _build(document)
+    except KeyError as error:
+        raise ValueError(f"{path} is inconsistent: it has no {error}") from None
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{path} is inconsistent: {error}") from None
+
+
+def _build(document: dict[str, Any]) -> MLP:
+    sizes = [positive_int(size, "each size") for size in document["sizes"]]
+    activation, output, bias, state = (
+        document[k] for k in ("activation", "output", "bias", "state")
+    )
+    if [*map(type, (activation, output, bias, state))] != [str, str, bool, dict]:
+        raise TypeError("activation and output must be names, bias true or false, state an object")
+    if sum(a * b for a, b in pairwise(sizes)) > 2 * len(tree.leaves(state)):  # before allocating
+        raise ValueError(f"sizes {sizes} need more weights than the state has")
+    model = MLP(sizes, activation=activation, output=output, bias=bias)
+    model.load_state_dict(state)
+    return model
+
+
+def _outline(model: MLP) -> tuple[int, list[Any]]:
+    activations = [neuron.activation for layer in model.layers for neuron in layer.neurons]
+    return len(model.parameters()), activations
