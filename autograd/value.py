@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn, overload
 from autograd import ops
 from autograd.backward import backpropagate, find_fault, topological_order
 from autograd.ops import Node, Op, real
-from autograd.recording import Copied, clock, refuse_tracing, tracing
+from autograd.recording import Copied, TraceError, clock, refuse_tracing, tracing
 
 
 class Tag(NamedTuple):
@@ -198,6 +198,11 @@ class Value(Node):
         return _rebuild, (type(self), earlier, state), getattr(self, "__dict__", None)
 
     def _apply(self, op: Op, operands: tuple[Any, ...]) -> Any:
+        if tracing.get() and op not in ops.TABLE.values():
+            raise TraceError(
+                f"the primitive {op.name!r} is opaque Python and cannot be compiled: "
+                "write it as a function of this library's ops, or run without jit"
+            )
         return apply(op, operands)
 
 

@@ -1,7 +1,6 @@
 """Losses for one row. Each takes `(outputs, targets)`, as Values or floats."""
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
 from typing import Any
 
 from autograd import ops, tree
@@ -69,8 +68,10 @@ STOCK_LOSSES = (half_squared_error, mean_squared_error, binary_cross_entropy, cr
 
 def _shift(logits: list[Any]) -> list[Any]:
     """Subtract the largest logit, which changes no probability and keeps exp from overflowing."""
-    largest = reduce(maximum, logits)
-    largest = largest.detach() if isinstance(largest, Value) else largest
+    best = logits
+    while half := len(best) // 2:  # a knockout, whose rounds compile to one loop each
+        best = [*map(maximum, best[:half], best[half:]), *best[2 * half :]]
+    largest = best[0].detach() if isinstance(best[0], Value) else best[0]
     return [z - largest for z in logits]
 
 

@@ -1,11 +1,10 @@
 """`Module`: anything with parameters and a `forward`."""
 
 from collections.abc import Iterator, Mapping
-from importlib.util import find_spec
 from math import isfinite
 from typing import Any
 
-from autograd import tree
+from autograd import compiler, tree
 from autograd.ops import real
 from autograd.value import Value
 from nn.data import Table, read_table
@@ -97,7 +96,7 @@ class Module:
         return False
 
     def _compiles_by_default(self) -> bool:
-        return self._is_stock() and all(map(find_spec, ("numpy", "llvmlite")))
+        return self._is_stock() and compiler.is_installed()
 
 
 def _entries_of(key: str, part: Any, inside: tuple[int, ...]) -> Iterator[tuple[str, Any]]:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from autograd import tree
+from autograd import compiler, tree
 from autograd.backward import topological_order
 from autograd.value import Value
 from nn.data import Table, one_hot, read_table
@@ -81,10 +81,13 @@ def fit(
     def row_loss(x: list[Any], t: list[Any]) -> Value:
         return _scalar(loss(model._outputs(x), t))
 
-    trainer: Any = EagerTrainer
+    kind: Any = EagerTrainer
     if jit:
-        from nn.compiled import CompiledTrainer as trainer
-    trainer = trainer(row_loss, inputs, targets, optimizer, min(batch, inputs.height))
+        compiler.require_extra()
+        from nn.compiled import CompiledTrainer
+
+        kind = CompiledTrainer
+    trainer = kind(row_loss, inputs, targets, optimizer, min(batch, inputs.height))
     history, random = History(bool(jit)), seeded(seed)
     bar = _progress_bar(epochs * inputs.height, progress)
     for parameter in parameters + optimizer.params:

@@ -1,0 +1,87 @@
+"""Each op's value in terms of the few that `ir` has instructions for. No derivative is here."""
+
+import math
+from functools import reduce
+from typing import Any
+
+from autograd import ops
+from autograd.compiler.simplify import IDENTITIES, Rules
+from autograd.compiler.trace import detach
+from autograd.ops import Op, exp, log1p, maximum, minimum, where
+
+multiply_add = Op("multiply_add", lambda a, b, c: a * b + c)  # in one rounding, where the CPU can
+two_to = Op("two_to", lambda n: ops.power(2.0, n))  # for a whole n from -1022 to 1023
+copysign = Op("copysign", math.copysign)
+if_zero = Op("if_zero", lambda c, a, b: b if c else a)
+
+
+def _sigmoid(x: Any) -> Any:
+    small = exp(-abs(x))
+    return where(x, 1.0, small) / (1.0 + small)
+
+
+def _sigmoid_slope(x: Any) -> Any:
+    small = exp(-abs(x))
+    return small / ((1.0 + small) * (1.0 + small))
+
+
+def _monomial(c: Any, a: Any, b: Any) -> Any:
+    product = c * ops.power(a, b)
+    return (product if c else 0.0) if type(c) is float else if_zero(c, 0.0, product)
+
+
+def _dot(*operands: Any) -> Any:
+    n = len(operands) // 2
+    return ops.add_n(*operands[2 * n :], *map(ops.multiply, operands[:n], operands[n:]))
+
+
+# One number at a time, exp and tanh come from the C library, as they do in eager code.
+SCALAR: Rules = {
+    **IDENTITIES,
+    detach: lambda x: x,
+    ops.positive: lambda x: x,
+    ops.dot: _dot,
+    ops.add_n: lambda *xs: reduce(ops.add, xs),
+    ops.sigmoid: _sigmoid,
+    ops.sigmoid_slope: _sigmoid_slope,
+    ops.tanh_slope: lambda x: 4.0 * _sigmoid_slope(2.0 * x),
+    ops.softplus: lambda x: maximum(0.0, x) + log1p(exp(-abs(x))),
+    ops.relu: lambda x: maximum(0.0, x),
+    ops.sign: lambda x: where(abs(x), copysign(1.0, x), x),
+    ops.step: lambda x: 0.5 + 0.5 * ops.sign(x),
+    ops.log_base: lambda a: if_zero(a, 0.0, ops.log(a)),
+    ops.monomial: _monomial,
+}
+
+ROUNDER = 1.5 * 2.0**52  # adding this leaves no bits for a fraction
+LN2_HEAD = math.floor(math.log(2) * 2**32) / 2**32  # short enough that n times it is exact
+LN2_TAIL = 1.9082149292705877e-10  # ln 2 − LN2_HEAD
+
+
+def _exp_parts(x: Any) -> tuple[Any, Any]:
+    """n and p such that exp(x) = 2ⁿ(1 + p), with p accurate even when it is tiny."""
+    x = minimum(710.0, maximum(-746.0, x))  # beyond these, exp is infinite or 0
+    n = multiply_add(x, 1 / math.log(2), ROUNDER) - ROUNDER
+    r = multiply_add(n, -LN2_TAIL, multiply_add(n, -LN2_HEAD, x))
+    terms, power = [1 / math.factorial(k) for k in range(2, 14)], r
+    while terms[1:]:  # Taylor's series by Estrin's scheme, whose steps need not wait for each other
+        pairs = [multiply_add(b, power, a) for a, b in zip(terms[::2], terms[1::2])]
+        terms, power = pairs + terms[2 * len(pairs) :], power * power
+    return n, multiply_add(terms[0], r * r, r)
+
+
+def _exp(x: Any) -> Any:
+    n, p = _exp_parts(x)
+    half = multiply_add(n, 0.5, ROUNDER) - ROUNDER  # 2ⁿ itself may be out of range
+    return multiply_add(p, two_to(half), two_to(half)) * two_to(n - half)
+
+
+def _tanh(x: Any) -> Any:
+    n, p = _exp_parts(-abs(2.0 * x))
+    scale = two_to(maximum(-1000.0, n))
+    below_one = multiply_add(p, scale, scale - 1.0)  # exp(−2|x|) − 1, without cancellation
+    return copysign(below_one / (2.0 + below_one), x)
+
+
+# A call to the C library would take vectors apart, so these are spelled out.
+VECTOR: Rules = {**SCALAR, ops.exp: _exp, ops.tanh: _tanh}
