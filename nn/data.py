@@ -14,6 +14,7 @@ class Table(NamedTuple):
     cells: Any  # a memoryview of doubles
     width: int
     was_flat: bool  # given as one number per row
+    extremes: tuple[float, float]
 
     @property
     def height(self) -> int:
@@ -35,9 +36,9 @@ def read_table(data: Any, name: str) -> Table:
             and data.size
             and not hasattr(data, "mask")
         ):
-            cells = numpy.ascontiguousarray(data, dtype=float).ravel()
-            if isfinite(cells.min()) and isfinite(cells.max()):
-                return Table(cells.data, cells.size // len(data), data.ndim == 1)
+            cells = numpy.require(data, float, ["C", "ALIGNED", "ENSUREARRAY"]).ravel()
+            if all(map(isfinite, extremes := (cells.min(), cells.max()))):
+                return Table(cells.data, cells.size // len(data), data.ndim == 1, extremes)
         data = map(_as_list, data) if data.ndim else data.item()
     if isinstance(data, (str, bytes, dict, set)) or not isinstance(data, Iterable):
         raise TypeError(f"{name} must be a list, array or data frame of rows, got {data!r:.60}")
@@ -66,7 +67,7 @@ def _read_rows(rows: Iterable[Any], name: str) -> Table:
         cells.fromlist(numbers)
     if not cells:
         raise ValueError(f"{name} has no rows")
-    return Table(memoryview(cells), width, flat)
+    return Table(memoryview(cells), width, flat, (min(cells), max(cells)))
 
 
 def class_index(number: float, classes: int) -> int:
@@ -82,4 +83,4 @@ def one_hot(indices: Table, classes: int) -> Table:
             cells[row * classes + class_index(number, classes)] = 1.0
         except ValueError as error:
             raise ValueError(f"row {row} of y: {error}") from None
-    return Table(memoryview(cells), classes, False)
+    return Table(memoryview(cells), classes, False, (0.0, 1.0))

@@ -1,9 +1,9 @@
 """`Neuron`, `Layer` and `MLP`. There is no calculus here: the gradients come out of the graph."""
 
-import operator
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import pairwise
+from operator import iadd, index
 from random import Random
 from typing import Any
 
@@ -77,6 +77,9 @@ class Neuron(Module):
     def _is_stock(self) -> bool:
         return _unchanged(self, Neuron) and isinstance(self.activation, str)
 
+    def _blueprint(self) -> list[Any]:
+        return [self.activation, self.bias, *self.weights]
+
     def __repr__(self) -> str:
         return f"Neuron({len(self.weights)}, activation={self.activation!r})"
 
@@ -130,6 +133,9 @@ class Layer(Module):
 
     def _is_stock(self) -> bool:
         return _unchanged(self, Layer) and all(neuron._is_stock() for neuron in self.neurons)
+
+    def _blueprint(self) -> list[Any]:
+        return reduce(iadd, [neuron._blueprint() for neuron in self.neurons], [Layer])
 
     def __repr__(self) -> str:
         sizes = f"{len(self._input_tags)}, {len(self.neurons)}"
@@ -186,6 +192,9 @@ class MLP(Module):
             isinstance(layer, Module) and layer._is_stock() for layer in self.layers
         )
 
+    def _blueprint(self) -> list[Any]:
+        return reduce(iadd, [layer._blueprint() for layer in self.layers], [])
+
     def __repr__(self) -> str:
         return f"MLP({', '.join(map(repr, self.layers))})"
 
@@ -195,11 +204,11 @@ def positive_int(number: Any, name: str) -> int:
         raise TypeError(f"{name} must be a whole number, got {number!r}")
     if number < 1:
         raise ValueError(f"{name} must be at least 1, got {number}")
-    return operator.index(number)
+    return index(number)
 
 
 def seeded(seed: int | None) -> Random:
-    return Random(None if seed is None else operator.index(seed))
+    return Random(None if seed is None else index(seed))
 
 
 def _unchanged(module: Module, kind: type) -> bool:

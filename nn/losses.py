@@ -1,7 +1,7 @@
 """Losses for one row. Each takes `(outputs, targets)`, as Values or floats."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from autograd import ops, tree
 from autograd.ops import exp, log, log1p, maximum, power, real, softplus, where
@@ -64,6 +64,23 @@ def softmax(logits: Row) -> list[Any]:
 
 
 STOCK_LOSSES = (half_squared_error, mean_squared_error, binary_cross_entropy, cross_entropy)
+
+
+class RowLoss(NamedTuple):
+    """A model's loss as a function of one row's inputs and targets."""
+
+    model: Any
+    loss: Callable[[Any, Any], Any]
+
+    def __call__(self, x: Any, t: Any) -> Value:
+        return self.of_outputs(self.model._outputs(x), t)
+
+    def of_outputs(self, outputs: list[Any], t: Any) -> Value:
+        result = self.loss(outputs, t)
+        only, *more = tree.leaves(result) or [None]
+        if more or not isinstance(only, Value):
+            raise TypeError(f"the loss must be one Value made from the outputs, got {result!r:.80}")
+        return only
 
 
 def _shift(logits: list[Any]) -> list[Any]:

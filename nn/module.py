@@ -35,15 +35,12 @@ class Module:
     def predict(self, X: Any) -> list[list[float]]:
         """A row of output floats for each row of `X`."""
         rows = read_table(X, "X")
-        first = self._first_outputs(rows)
-        if (
-            rows.height >= COMPILE_ROWS
-            and self._compiles_by_default()
-            and rows.height * len(self.parameters()) >= COMPILE_WORK
-        ):
-            from autograd.compiler.batches import map_rows
+        worth_it = rows.height >= COMPILE_ROWS and self._compiles_by_default()
+        if worth_it and rows.height * len(self._blueprint()) >= COMPILE_WORK:
+            from nn.compiled import predict
 
-            return map_rows(self._outputs, rows.cells, rows.width)
+            return predict(self, rows)
+        first = self._first_outputs(rows)
         outputs = (self._outputs(rows.row(i)) if i else first for i in range(rows.height))
         return [[y.data if isinstance(y, Value) else real(y) for y in row] for row in outputs]
 
@@ -94,6 +91,10 @@ class Module:
     def _is_stock(self) -> bool:
         """Whether only the library's own code runs in `forward`, so that tracing it is safe."""
         return False
+
+    def _blueprint(self) -> list[Any]:
+        """For a stock module, the objects that decide its graph."""
+        return []
 
     def _compiles_by_default(self) -> bool:
         return self._is_stock() and compiler.is_installed()

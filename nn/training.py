@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from autograd import compiler, tree
+from autograd import compiler
 from autograd.backward import topological_order
 from autograd.value import Value
 from nn.data import Table, one_hot, read_table
@@ -12,6 +12,7 @@ from nn.layers import positive_int, seeded
 from nn.losses import (
     STOCK_LOSSES,
     SUM_SLACK,
+    RowLoss,
     binary_cross_entropy,
     cross_entropy,
     half_squared_error,
@@ -69,7 +70,8 @@ def fit(
     elif loss in STOCK_LOSSES:
         _check_targets(targets, outputs, loss)
     parameters = model.parameters()
-    _check_optimizer(optimizer, parameters, _scalar(loss(outputs, targets.row(0))))
+    row_loss = RowLoss(model, loss)
+    _check_optimizer(optimizer, parameters, row_loss.of_outputs(outputs, targets.row(0)))
     if jit is None:
         stock = (
             loss in STOCK_LOSSES
@@ -77,9 +79,6 @@ def fit(
             and "step" not in vars(optimizer)
         )
         jit = stock and model._compiles_by_default()
-
-    def row_loss(x: list[Any], t: list[Any]) -> Value:
-        return _scalar(loss(model._outputs(x), t))
 
     kind: Any = EagerTrainer
     if jit:
@@ -90,9 +89,8 @@ def fit(
     trainer = kind(row_loss, inputs, targets, optimizer, min(batch, inputs.height))
     history, random = History(bool(jit)), seeded(seed)
     bar = _progress_bar(epochs * inputs.height, progress)
-    for parameter in parameters + optimizer.params:
-        parameter._grad = 0.0
     try:
+        optimizer.zero_grad()
         for epoch in range(1, epochs + 1):
             try:
                 total = trainer.epoch(
@@ -111,6 +109,7 @@ def fit(
     finally:
         trainer.store()
         bar.close()
+        optimizer.zero_grad()
         for parameter in parameters:
             parameter._grad = 0.0
     return history
@@ -121,7 +120,7 @@ class EagerTrainer:
 
     def __init__(
         self,
-        row_loss: Callable[..., Value],
+        row_loss: RowLoss,
         inputs: Table,
         targets: Table,
         optimizer: Optimizer,
@@ -152,14 +151,6 @@ class EagerTrainer:
         """Bring the parameters up to date, which on this path they always are."""
 
 
-def _scalar(loss: Any) -> Value:
-    if isinstance(loss, Value):
-        return loss
-    if len(tree.leaves(loss)) == 1 and isinstance(only := tree.leaves(loss)[0], Value):
-        return only
-    raise TypeError(f"the loss must be one Value computed from the outputs, got {loss!r:.80}")
-
-
 def _check_targets(targets: Table, outputs: list[Any], loss: Callable[[Any, Any], Any]) -> None:
     """Refuse targets that the outputs cannot reach or the loss does not take."""
     if targets.width != len(outputs):
@@ -167,6 +158,7 @@ def _check_targets(targets: Table, outputs: list[Any], loss: Callable[[Any, Any]
             f"the model has {len(outputs)} outputs but the rows of y have {targets.width}: "
             "give one target per output, or a flat y of class indices"
         )
+    least, most = targets.extremes
     for k, output in enumerate(outputs):
         kind = (
             "sigmoid"
@@ -175,15 +167,15 @@ def _check_targets(targets: Table, outputs: list[Any], loss: Callable[[Any, Any]
         )
         if kind in RANGES:
             (low, high), column = RANGES[kind], targets.cells[k :: targets.width]
-            if min(column) < low or max(column) > high:
+            if (least < low or most > high) and (min(column) < low or max(column) > high):
                 row = next(i for i, t in enumerate(column) if not low <= t <= high)
                 raise ValueError(
                     f"row {row} of y has {column[row]:g}, outside [{low:g}, {high:g}]: scale y, or "
                     'use a squared error on a model built with output="linear"'
                 )
     if loss is cross_entropy and targets.width > 1:
-        for row in range(targets.height):
-            if abs(sum(targets.row(row)) - 1) > SUM_SLACK:
+        for row, total in enumerate(map(sum, zip(*[iter(targets.cells)] * targets.width))):
+            if abs(total - 1) > SUM_SLACK:
                 raise ValueError(f"row {row} of y must sum to 1 for cross_entropy")
 
 

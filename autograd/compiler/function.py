@@ -73,7 +73,7 @@ class Compiled:
         check_size(len(order), "operations")
         read, given = [x for node in order for x in node.inputs] + outputs, set(inputs)
         outside = [*{x: 0 for x in read if type(x) is not float and not x._op and x not in given}]
-        self.captured = [*map(stand_ins.get, outside, outside)]
+        self.captured = [stand_ins.get(x, x) for x in outside]
         self.layout = f"{len(outside)}d"
         ir, scratch = straight.emit(inputs + outside, order, outputs)
         self.run = machine.assemble(ir, machine.host(), optimize=False)

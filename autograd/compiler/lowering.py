@@ -37,7 +37,6 @@ def _dot(*operands: Any) -> Any:
 
 # One number at a time, exp and tanh come from the C library, as they do in eager code.
 SCALAR: Rules = {
-    **IDENTITIES,
     detach: lambda x: x,
     ops.positive: lambda x: x,
     ops.dot: _dot,
@@ -52,6 +51,7 @@ SCALAR: Rules = {
     ops.log_base: lambda a: if_zero(a, 0.0, ops.log(a)),
     ops.monomial: _monomial,
 }
+SCALAR |= IDENTITIES
 
 ROUNDER = 1.5 * 2.0**52  # adding this leaves no bits for a fraction
 LN2_HEAD = math.floor(math.log(2) * 2**32) / 2**32  # short enough that n times it is exact

@@ -13,6 +13,7 @@ from autograd.compiler.machine import Target
 from autograd.compiler.trace import new_node, operations
 from autograd.value import Value
 
+Assignments = list[tuple[Value | None, Any]]
 LOOPS_PER_FUNCTION = 30  # LLVM's time grows faster than a function's length
 PARAMETERS = "ptr noalias %memory, ptr noalias %tables"
 
@@ -36,7 +37,7 @@ class Program:
 
     def __init__(
         self,
-        assignments: list[tuple[Value | None, Any]],
+        assignments: Assignments,
         inputs: dict[Value, int],
         leaves: dict[Value, tuple[int, int]],
         start: int,
@@ -92,7 +93,7 @@ class Program:
             for node in loop.nodes[::-1]:  # a linear op goes on reading after its loop has written
                 late = isinstance(node._op, (Product, Move)) / 2
                 last_read |= dict.fromkeys(node.inputs, i + late)
-        free, dying = defaultdict(list), defaultdict(list)
+        free, dying = defaultdict[int, list[int]](list), defaultdict(list)
         for i, loop in enumerate([*loops]):
             for node in loop.nodes:
                 if node in writes and last_read.get(writes[node], 0) <= i:

@@ -1,13 +1,13 @@
 """Rewrite a graph by rules, fold its constants, and compute what is repeated only once."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from autograd import ops
 from autograd.compiler.trace import new_node, operations
 
 # A rule takes an op's operands, floats or Values, and gives a replacement or None.
-Rules = Mapping[ops.Op, Callable[..., Any]]
+Rules = dict[ops.Op, ops.Rule]
 
 
 def simplify(roots: Iterable[Any], rules: Rules) -> list[Any]:

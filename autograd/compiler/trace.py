@@ -34,7 +34,9 @@ def trace(function: Callable[[list[Value]], list[Any]], input_count: int) -> Tra
         tracing.reset(token)
 
     def operands_of(node: Value) -> list[Any]:
-        given = (detached[node],) if node in detached else node.inputs if node._era >= era else ()
+        given: Any = (
+            (detached[node],) if node in detached else node.inputs if node._era >= era else ()
+        )
         return [x for x in given if type(x) is not float and (x._op or x._era >= era)]
 
     copies: dict[Any, Any] = {x: x for x in inputs}
