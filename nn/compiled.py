@@ -9,7 +9,8 @@ import numpy as np
 
 from autograd.compiler.batches import RowMap, Runner
 from autograd.compiler.descent import Descent
-from autograd.compiler.trace import operations, trace
+from autograd.compiler.simplify import operations
+from autograd.compiler.trace import trace
 from autograd.recording import TraceError
 from nn.data import Table
 from nn.losses import STOCK_LOSSES, RowLoss

@@ -11,7 +11,7 @@ from autograd.compiler import machine
 from autograd.compiler.lowering import VECTOR
 from autograd.compiler.plan import Plan
 from autograd.compiler.program import Assignments, Program, aligned
-from autograd.compiler.simplify import simplify
+from autograd.compiler.simplify import Simplifier
 from autograd.compiler.trace import Trace
 from autograd.value import Value
 
@@ -41,7 +41,7 @@ class Executable:
         self.programs, self.state_size, self.size = {}, starts[len(state)], starts[-1]
         for name, (rows, assignments) in programs.items():
             assert 0 < rows <= plan.rows
-            blocks = simplify([block for _, block in assignments], VECTOR)
+            blocks = Simplifier(VECTOR)([block for _, block in assignments])
             changes = [(leaf, x) for (leaf, _), x in zip(assignments, blocks) if x is not leaf]
             program = Program(changes, self.widths, self.leaves, starts[-1], rows, machine.host())
             tables = np.concatenate([*program.tables, [0]], dtype=np.int64)

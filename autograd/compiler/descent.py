@@ -9,7 +9,8 @@ from autograd.compiler.batches import Executable
 from autograd.compiler.linear import ROWS, Product
 from autograd.compiler.plan import Plan
 from autograd.compiler.program import Assignments
-from autograd.compiler.trace import Trace, new_node, operations
+from autograd.compiler.simplify import new_node, operations
+from autograd.compiler.trace import Trace
 from autograd.functional import dependents
 from autograd.recording import TraceError
 from autograd.value import Value

@@ -12,8 +12,8 @@ import numpy as np
 from autograd import tree
 from autograd.compiler import machine, straight
 from autograd.compiler.lowering import SCALAR
-from autograd.compiler.simplify import simplify
-from autograd.compiler.trace import check_size, operations, trace
+from autograd.compiler.simplify import operations
+from autograd.compiler.trace import check_size, trace
 from autograd.functional import differentiating
 from autograd.ops import real
 from autograd.recording import tracing
@@ -36,7 +36,10 @@ def wrap(f: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         numbers: list[bytes] = []
         try:
-            key = _flatten((args, kwargs) if kwargs else args, numbers), not kwargs
+            key = (
+                tuple([_flatten(x, numbers) for x in args]),
+                _flatten(kwargs, numbers) if kwargs else None,
+            )
         except GivenValue:
             key = None
         if key is None or tracing.get():
@@ -67,8 +70,7 @@ class Compiled:
             results.append(f(*args, **kwargs))
             return tree.leaves(results[0])
 
-        inputs, outputs, stand_ins = trace(flat, count)
-        outputs = simplify(outputs, SCALAR)
+        inputs, outputs, stand_ins = trace(flat, count, SCALAR)
         order = operations(outputs)
         check_size(len(order), "operations")
         read, given = [x for node in order for x in node.inputs] + outputs, set(inputs)
@@ -137,5 +139,8 @@ def _unpacker(result: Any, start: int) -> Callable[[Any], Any]:
         start += len(tree.leaves(item))
     if keys is not None:
         return lambda buffer: {key: part(buffer) for key, part in zip(keys, parts)}
+    if type(result) is tuple and len(parts) == 2:  # as from value_and_grad, worth a short cut
+        first, second = parts
+        return lambda buffer: (first(buffer), second(buffer))
     make = getattr(result, "_make", type(result))
     return lambda buffer: make([part(buffer) for part in parts])

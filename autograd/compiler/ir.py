@@ -119,9 +119,8 @@ class Code:
         if stride or lanes == 1:
             return self.emit(f"load {double(lanes)}, ptr {address}, align 8")
         one = self.emit(f"load <1 x double>, ptr {address}, align 8")
-        return self.emit(
-            f"shufflevector <1 x double> {one}, <1 x double> poison, <{lanes} x i32> zeroinitializer"
-        )
+        mask = f"<{lanes} x i32> zeroinitializer"
+        return self.emit(f"shufflevector <1 x double> {one}, <1 x double> poison, {mask}")
 
     def first_lanes(self, x: Operand, lanes: int, kept: int) -> Operand:
         if kept == lanes or not isinstance(x, str):

@@ -50,7 +50,7 @@ def multiply(
     lanes = target.lanes if b.across == 1 and width > 1 else 1
     vectors = -(-width // lanes)
     across = _even(vectors, max(8 // height, 4 if target.registers > 16 else 3))
-    down = _even(height, min(8, (target.registers - 1 - across) // across))
+    down = _even(height, max(1, min(8, (target.registers - 1 - across) // across)))
 
     for (i, tall), (j, wide) in _tiles(
         code, (height, down), (width, across * lanes), depth * width
@@ -122,7 +122,7 @@ def _sum_lanes(
     whole = depth - depth % lanes
     for done, length, n in [(0, whole, lanes), (whole, depth - whole, depth - whole)]:
         if length:
-            steps = (factors(k, done, n) for k, _ in code.spans(length, n))  # noqa: B023
+            steps = (factors(k, done, n) for k, _ in code.spans(length, n))
             sums = _accumulate(code, [-0.0] * len(cells), [n] * len(cells), steps)
             totals = [code.apply(ops.add, [t, code.sum_lanes(s, n)]) for t, s in zip(totals, sums)]
     return totals

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.trace import new_node
+from autograd.compiler.simplify import new_node
 from autograd.ops import Op
 
 ROWS = 0  # as a size: however many rows a program is compiled for

@@ -5,8 +5,8 @@ from functools import reduce
 from typing import Any
 
 from autograd import ops
-from autograd.compiler.simplify import IDENTITIES, Rules
-from autograd.compiler.trace import detach
+from autograd.compiler.simplify import Rules
+from autograd.compiler.trace import COPIES, detach
 from autograd.ops import Op, exp, log1p, maximum, minimum, where
 
 multiply_add = Op("multiply_add", lambda a, b, c: a * b + c)  # in one rounding, where the CPU can
@@ -35,10 +35,25 @@ def _dot(*operands: Any) -> Any:
     return ops.add_n(*operands[2 * n :], *map(ops.multiply, operands[:n], operands[n:]))
 
 
+def _is(x: Any, number: float) -> bool:
+    return type(x) is float and x == number
+
+
+def _power(a: Any, b: Any) -> Any:
+    if type(b) is not float or b not in (-1, 0, 1, 2, 3, 4):
+        return None
+    return 1.0 / a if b < 0 else a ** (b - 1) * a if b else 1.0
+
+
 # One number at a time, exp and tanh come from the C library, as they do in eager code.
-SCALAR: Rules = {
+SCALAR: dict[Op, Any] = {
+    **COPIES,
     detach: lambda x: x,
-    ops.positive: lambda x: x,
+    ops.add: lambda a, b: b if _is(a, 0) else a if _is(b, 0) else None,
+    # 0 * x stays, since it is NaN for an infinite x.
+    ops.multiply: lambda a, b: b if _is(a, 1) else a if _is(b, 1) else None,
+    ops.power: _power,
+    ops.absolute: lambda x: abs(x.inputs[0]) if x._op is ops.negative else None,
     ops.dot: _dot,
     ops.add_n: lambda *xs: reduce(ops.add, xs),
     ops.sigmoid: _sigmoid,
@@ -51,7 +66,6 @@ SCALAR: Rules = {
     ops.log_base: lambda a: if_zero(a, 0.0, ops.log(a)),
     ops.monomial: _monomial,
 }
-SCALAR |= IDENTITIES
 
 ROUNDER = 1.5 * 2.0**52  # adding this leaves no bits for a fraction
 LN2_HEAD = math.floor(math.log(2) * 2**32) / 2**32  # short enough that n times it is exact

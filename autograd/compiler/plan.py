@@ -14,7 +14,8 @@ from typing import Any
 from autograd import ops
 from autograd.backward import backpropagate
 from autograd.compiler.linear import ROWS, Move, Product
-from autograd.compiler.trace import check_size, detach, new_node, operations
+from autograd.compiler.simplify import new_node, operations
+from autograd.compiler.trace import check_size, detach
 from autograd.functional import dependents
 from autograd.value import Value
 

@@ -10,7 +10,7 @@ from autograd.compiler import kernels
 from autograd.compiler.ir import Code, Operand
 from autograd.compiler.linear import ROWS, Move, Product
 from autograd.compiler.machine import Target
-from autograd.compiler.trace import new_node, operations
+from autograd.compiler.simplify import new_node, operations
 from autograd.value import Value
 
 Assignments = list[tuple[Value | None, Any]]

@@ -1,62 +1,58 @@
 """Rewrite a graph by rules, fold its constants, and compute what is repeated only once."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from math import nan
 from typing import Any
 
 from autograd import ops
-from autograd.compiler.trace import new_node, operations
+from autograd.backward import topological_order
+from autograd.value import Value, record
 
 # A rule takes an op's operands, floats or Values, and gives a replacement or None.
 Rules = dict[ops.Op, ops.Rule]
 
 
-def simplify(roots: Iterable[Any], rules: Rules) -> list[Any]:
-    """The roots of an equivalent graph, over the same leaves."""
-    simplest: dict[Any, Any] = {}
-    made: dict[tuple[Any, ...], Any] = {}
+class Simplifier:
+    """Makes nodes in their simplest form. The leaves stay as they are."""
 
-    def visit(roots: list[Any]) -> list[Any]:
-        for node in operations(roots, simplest):
-            simplest[node] = build(node._op, tuple(map(simplest.get, node.inputs, node.inputs)))
-        return [*map(simplest.get, roots, roots)]
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.simplest: dict[Any, Any] = {}
+        self.made: dict[tuple[Any, ...], Value] = {}
 
-    def build(op: ops.Op, operands: tuple[Any, ...]) -> Any:
-        kinds = set(map(type, operands))
-        if kinds == {float} and (number := op.value(*operands)) is not None:
-            return number
-        if op in rules and (other := rules[op](*operands)) is not None:
-            return other if other in simplest else visit([other])[0]
-        # As text, 0.0 and -0.0 are different constants.
-        key = (
-            op,
-            *(
-                [str(x) if type(x) is float else x for x in operands]
-                if float in kinds
-                else operands
-            ),
-        )
-        if key not in made:
-            node = made[key] = new_node(op, *operands)
-            simplest[node] = node
-        return made[key]
+    def __call__(self, roots: list[Any]) -> list[Any]:
+        """The roots of an equivalent graph."""
+        known = self.simplest
+        for node in operations(roots, known):
+            known[node] = self.build(node._op, tuple(map(known.get, node.inputs, node.inputs)))
+        return [*map(known.get, roots, roots)]
 
-    return visit([*roots])
-
-
-def _is(x: Any, number: float) -> bool:
-    return type(x) is float and x == number
+    def build(self, op: ops.Op, operands: tuple[Any, ...]) -> Any:
+        """`op` of operands that are simple already."""
+        key = operands
+        if float in map(type, operands):
+            constants = [x for x in operands if type(x) is float]
+            if len(constants) == len(operands) and (number := op.value(*constants)) is not None:
+                return number
+            if 0 in constants:  # 0.0 equals -0.0, but not as text
+                key = tuple([str(x) if type(x) is float else x for x in key])
+        if op in self.rules and (other := self.rules[op](*operands)) is not None:
+            return other if other in self.simplest else self([other])[0]
+        if (node := self.made.get((op, key))) is None:
+            node = self.made[op, key] = record(op, operands, (nan,))
+            self.simplest[node] = node
+        return node
 
 
-def _power(a: Any, b: Any) -> Any:
-    if type(b) is not float or b not in (-1, 0, 1, 2, 3, 4):
-        return None
-    return 1.0 / a if b < 0 else a ** (b - 1) * a if b else 1.0
+def new_node(op: ops.Op, *operands: Any) -> Value:
+    """A node with no number: the compiler needs only the graph's shape."""
+    return record(op, operands, (nan,))
 
 
-# 0 * x is not among these, since it is NaN for an infinite x.
-IDENTITIES: Rules = {
-    ops.add: lambda a, b: b if _is(a, 0) else a if _is(b, 0) else None,
-    ops.multiply: lambda a, b: b if _is(a, 1) else a if _is(b, 1) else None,
-    ops.power: _power,
-    ops.absolute: lambda x: abs(x.inputs[0]) if x._op is ops.negative else None,
-}
+def operations(roots: Iterable[Any], known: Container[Any] = ()) -> list[Any]:
+    """The op nodes that the roots need, short of `known` ones, operands first and left to right."""
+
+    def pending(nodes: Any) -> list[Value]:
+        return [x for x in nodes[::-1] if type(x) is not float and x._op and x not in known]
+
+    return [*topological_order(pending([*roots]), lambda node: pending(node.inputs))]
