@@ -1,0 +1,130 @@
+"""Modules, losses and optimisers."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+import scipy.special as special
+from numpy.testing import assert_allclose
+
+import nn
+from autograd import Value
+
+
+def test_every_layer_returns_a_list_and_a_neuron_one_value():
+    for sizes in ([2, 3, 1, 2], (2, 2), np.array([2, 2])):
+        assert [type(y) for y in nn.MLP(sizes)([0, 1])] == [Value, Value]
+    assert isinstance(nn.Layer(2, 1)([0, 1]), list) and isinstance(nn.Neuron(2)([0, 1]), Value)
+
+
+def test_a_seed_fixes_the_weights_which_scale_with_fan_in():
+    state = nn.MLP([400, 25, 40], seed=3).state_dict()
+    assert state == nn.MLP([400, 25, 40], seed=3).state_dict() != nn.MLP([400, 25, 40]).state_dict()
+    assert [np.std(entry) for entry in state.values()] == pytest.approx([0.05, 0, 0.2, 0], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: nn.MLP(2, [4, 1]), r"MLP\(\[2, 4, 1\]\)"),
+        (lambda: nn.MLP([2]), "at least one layer"),
+        (lambda: nn.MLP([2, 0]), "at least 1"),
+        (lambda: nn.MLP([2, 1.5]), "whole number"),
+        (lambda: nn.MLP([2, 1], activation="gelu"), "sigmoid.*gelu"),
+        (lambda: nn.MLP([2, 1])([1, 2, 3]), "2 inputs, got 3"),
+        (lambda: nn.MLP([2, 1])([[1, 2], [3, 4]]), "predict"),
+        (lambda: nn.MLP([2, 1]).predict([1, 2]), r"one row is \[row\]"),
+        (lambda: nn.SGD([], 0.1), "none"),
+        (lambda: nn.SGD(nn.MLP([1, 1]), 0.1), r"parameters\(\)"),
+        (lambda: nn.SGD([Value(1) * 2], 0.1), "leaf"),
+        (lambda: nn.SGD([Value(1)], -1), "lr"),
+        (lambda: nn.Adam([Value(1)], betas=(0.9, 1)), "beta"),
+        (lambda: nn.half_squared_error([1, 2], [1]), "2 outputs but 1 targets"),
+        (lambda: nn.binary_cross_entropy([1.5], [1]), r"\[0, 1\]"),
+        (lambda: nn.cross_entropy([Value(1)], [0]), "binary_cross_entropy"),
+        (lambda: nn.cross_entropy(nn.MLP([1, 2])([0]), 0), 'output="linear"'),
+        (lambda: nn.cross_entropy([1, 2], [0.5, 0.9]), "sum to 1"),
+        (lambda: nn.cross_entropy([1, 2], 2), "class index 2"),
+        (lambda: nn.cross_entropy([1, 2], -1), "class index -1"),
+        (lambda: nn.cross_entropy([1, 2], 0.5), "class index 0.5"),
+    ],
+)
+def test_mistakes_get_an_error_that_names_the_cause(build, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        build()
+
+
+@pytest.mark.parametrize("wrap", [float, Value])
+def test_losses_equal_their_formulas(wrap):
+    o, t = np.array([0.2, 0.7, 0.4, 0.9, 0.1]), np.array([0.1, 0.5, 0.0, 0.4, 0.0])
+    for loss, expected in [
+        (nn.half_squared_error, ((t - o) ** 2).sum() / 2),
+        (nn.mean_squared_error, ((t - o) ** 2).mean()),
+        (nn.binary_cross_entropy, -(t @ np.log(o) + (1 - t) @ np.log(1 - o))),
+        (nn.cross_entropy, -t @ special.log_softmax(o)),
+    ]:
+        result = loss([*map(wrap, o)], t)
+        assert type(result) is wrap and abs(result - expected) < 1e-14
+
+
+@pytest.mark.parametrize("largest", range(7))
+def test_softmax_does_not_overflow(largest):
+    logits = np.arange(7.0) + 1000 * np.eye(7)[largest]
+    assert_allclose(nn.softmax(logits), special.softmax(logits))
+
+
+# Three steps down w²/2 from w = 1, as PyTorch 2.13 takes them in float64.
+@pytest.mark.parametrize(
+    ("kind", "settings", "expected"),
+    [
+        (nn.SGD, {"lr": 0.1}, 0.729),
+        (nn.SGD, {"lr": 0.1, "momentum": 0.9, "weight_decay": 0.5}, 0.26312499999999983),
+        (nn.Adam, {}, 0.9970000960801475),
+        (
+            nn.Adam,
+            {"lr": 0.3, "betas": (0.5, 0.7), "eps": 0.1, "weight_decay": 0.5},
+            0.2126280941907326,
+        ),
+    ],
+)
+@pytest.mark.parametrize("zero_grad", [False, True])
+def test_optimisers_follow_pytorch_with_or_without_zero_grad(kind, settings, expected, zero_grad):
+    w, frozen = Value(1), Value(0.5)
+    optimizer = kind([w, w], **settings)
+    for _ in range(3):
+        if zero_grad:
+            optimizer.zero_grad()
+        (frozen * w * w).backward()
+        optimizer.step()
+    assert (w.data, w.grad, frozen.data) == (pytest.approx(expected, rel=1e-14), 0, 0.5)
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copied_model_and_optimiser_go_on_as_the_originals_do(clone):
+    model = nn.MLP([1, 2, 1], seed=0)
+    optimizer = nn.Adam(model.parameters(), 0.1)
+    nn.fit(model, [[1]], [1], optimizer)
+    twin, twin_optimizer = clone((model, optimizer))
+    nn.fit(model, [[1]], [1], optimizer)
+    assert twin.state_dict() != model.state_dict()
+    nn.fit(twin, [[1]], [1], twin_optimizer)
+    assert twin.state_dict() == model.state_dict()
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_weights_in_any_container_are_found_once_and_train(jit):
+    class Line(nn.Module):
+        def __init__(self):
+            self.parts = {"line": (Value(0), Value(0))}
+            self.again, self.owner = np.array(self.parts["line"]), [self]
+
+        def forward(self, x):
+            slope, intercept = self.parts["line"]
+            return [slope * x[0] + intercept]
+
+    model = Line()
+    nn.fit(
+        model, [0, 1, 2], [1, 3, 5], nn.SGD(model.parameters(), 0.2), epochs=200, jit=jit, seed=0
+    )
+    assert [p.data for p in model.parameters()] == pytest.approx([2, 1])
