@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from math import isfinite
 from typing import Any, NamedTuple
 
 from autograd import ops
@@ -19,7 +20,7 @@ class Group(NamedTuple):
 
 
 class Node:
-    """One number in a `Graph`. A constant takes no gradient, so its `grad` is 0."""
+    """One number in a `Graph`. `op` is None for a leaf. A "constant" takes no gradient."""
 
     __slots__ = ("data", "grad", "group", "inputs", "label", "op", "outputs", "rule", "stored")
 
@@ -36,7 +37,13 @@ class Node:
 
     @property
     def is_constant(self) -> bool:
+        """Whether this is a plain number, and not a Value."""
         return self.rule is None and self.op == "constant"
+
+    @property
+    def is_repeat(self) -> bool:
+        """Whether this node fans out, and so sums the gradients of its outgoing edges."""
+        return self.rule is ops.repeat
 
     def __repr__(self) -> str:
         return f"Node(op={self.op!r}, label={self.label!r}, data={self.data}, grad={self.grad})"
@@ -57,7 +64,7 @@ class Graph:
 
     It has its own gradients, needs no `backward()` and changes nothing. Only a "repeat" node has
     several outgoing edges: one is put in wherever any other node is used more than once.
-    `.fault` is the first node to make an infinity or NaN, if any did.
+    `.fault` is the first node whose number, or else whose derivative, is infinite or NaN, if any.
     """
 
     def __init__(self, root: Value) -> None:
@@ -74,6 +81,9 @@ class Graph:
         self._nodes: dict[Value, Node] = {}
         outlet: dict[Any, Node] = {}  # where a Value's users connect: its node, or its REPEAT
         layers: dict[object, int] = {}
+        for value in order:  # by their ops: a late layer's weights may come before an early layer
+            if value._op and value._tag.group:
+                layers.setdefault(value._tag.group[0], len(layers) + 1)
 
         for value in order:
             op = value._op
@@ -83,7 +93,8 @@ class Graph:
             if group:
                 node.group = Group(layers.setdefault(group[0], len(layers) + 1), group[1])
             if op:
-                partials = op.partials_at(value._point, [x in grads for x in value.inputs])
+                needed = [isinstance(x, Value) for x in value.inputs]
+                partials = op.partials_at(value._point, needed)
                 for x, partial in zip(value.inputs, partials):
                     if isinstance(x, Value):
                         self._connect(outlet[x], node, partial, node.grad * partial)
@@ -98,8 +109,9 @@ class Graph:
                 self._connect(node, fork, 1.0, node.grad)
                 self.nodes.append(fork)
 
-        fault = find_fault(root, grads)
-        self.fault = self._nodes[fault[0]] if fault else None
+        self.fault = next((n for n in self._nodes.values() if not isfinite(n.data)), None)
+        if not self.fault and (fault := find_fault(root, grads)):
+            self.fault = self._nodes[fault[0]]
 
     def _connect(self, source: Node, target: Node, partial: float, grad: float) -> None:
         edge = Edge(source, target, len(target.inputs), partial, grad)
