@@ -33,9 +33,9 @@ def main() -> None:
     for row, target, [prediction] in zip(ROWS, TARGETS, model.predict(ROWS)):
         print(f"{row}  {target:6}  {prediction:10.3f}")
 
-    row, target = ROWS[-1], TARGETS[-1]  # no input is 0, so every weight has a gradient
+    row, target = ROWS[-1], TARGETS[-1]
     try:
-        draw(nn.half_squared_error(model(row), [target])).save(path)
+        draw(nn.half_squared_error(model(row), [target]), detail="neuron").save(path)
     except (ValueError, OSError) as error:
         parser.error(str(error))
     print(f"\nThe backward pass for {row} is drawn in {path.resolve()}")

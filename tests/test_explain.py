@@ -104,6 +104,11 @@ def test_a_wide_sum_is_cut_and_still_adds_up():
     assert "(96 more branches)" in step[1] and step[-2:] == ["1 + 2 + 3 + 4 + 5040", "5050"]
 
 
+def test_only_a_factor_of_exactly_one_is_left_out():
+    x = Value(1, "x")
+    assert steps(explain((x + 1) * 0.99999 * 3, x)) == [["∂L/∂x", "3 × 0.99999", "3"]]
+
+
 def test_two_nodes_never_share_a_name():
     a, b, unnamed = Value(2, "u₁"), Value(3, "u₁"), Value(5)
     assert steps(explain(a * b * unnamed, unnamed)) == [["∂L/∂u₂", "u₁ × u₁[2]", "6"]]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import groupby
 
 from autograd import ops
 from autograd.graph import Edge, Graph, Node
@@ -131,9 +132,9 @@ class _Writer:
             above = path[0].target
             factors = [(self.gradient(above), above.grad)] * (above is not self.root)
             factors += [(self.local(e), e.partial) for e in path]
-            factors = [factor for factor in factors if factor[0].text != "1"] or factors[:1]
+            factors = [factor for factor in factors if factor != (number(1.0), 1.0)] or factors[:1]
             symbols.append(chain("×", [symbol for symbol, _ in factors]))
-            numbers.append(chain("×", [number(x) for _, x in factors]))
+            numbers.append(chain("×", [s if s == number(x, 6) else number(x) for s, x in factors]))
         if rest := branches[len(shown) :]:
             symbols.append(name(f"({len(rest):,} more branches)"))
             flows.append(number(sum(edge.grad for edge in rest)))
@@ -191,7 +192,7 @@ class _Writer:
             return self.value(stand_ins[node.label]) if is_stand_in else self.formula(node, write)
 
         stand_ins = {str(i): node for i, node in enumerate(nodes)}
-        return write(Graph(partial).nodes[-1]) if isinstance(partial, Value) else number(partial)
+        return write(Graph(partial).nodes[-1]) if isinstance(partial, Value) else number(partial, 6)
 
 
 def _is_copy(node: Node) -> bool:
@@ -213,6 +214,6 @@ def _derivative(top: Formula, bottom: Formula) -> Formula:
 
 
 def _equal(*sides: Formula) -> Formula:
-    """a = b = c, without a side that only repeats another."""
-    distinct = {side.text: side for side in sides}
-    return fill(" = ".join(["{}"] * len(distinct)), *distinct.values())
+    """a = b = c, without a side that only repeats the one before."""
+    distinct = [side for side, _ in groupby(sides)]
+    return fill(" = ".join(["{}"] * len(distinct)), *distinct)

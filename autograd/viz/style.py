@@ -43,10 +43,15 @@ def digraph(scene: Scene) -> graphviz.Digraph:
     if is_mesh:
         tallest = max(map(len, targets.values()), default=0)
         dot.attr(splines="line", ranksep=f"{0.5 + 0.22 * tallest:.1f}", nodesep="0.1")
+    # A layer's neurons, or the weights or the inputs that feed the same ops, stand in order.
+    columns: dict[object, list[int]] = defaultdict(list)
+    for i, box in sorted(enumerate(scene.boxes), key=lambda item: item[1].place):
+        if is_mesh or len(targets[i]) > 1 or not box.title:
+            columns[box.place[:2] if is_mesh else frozenset(targets[i])].append(i)
     listed: dict[int, list[str]] = defaultdict(list)
     for i, (wire, width) in enumerate(zip(scene.wires, _widths(scene))):
         look = {"id": f"e{i}", "color": _colour(wire.flow), "penwidth": f"{width or 1:.2f}"}
-        look["arrowsize"] = f"{0.7 * (width or 1) ** -0.3:.2f}"  # it also grows with the pen
+        look["arrowsize"] = f"{0.7 * (width or 1) ** -0.35:.2f}"  # it also grows with the pen
         cells = [_cell(wire.mark, size=15)] if wire.mark else []
         if wire.flow:
             cells.append(_cell(f"{arrows[1]} {wire.flow}", look["color"], 12, reveal=f"e{i}"))
@@ -55,19 +60,19 @@ def digraph(scene: Scene) -> graphviz.Digraph:
             listed[wire.source] += cells
             look |= {"tailport": f"e{i}:e" if cells else "e", "headport": "w"}
             look["weight"] = "20" if scene.boxes[wire.target].kind == "repeat" else "1"
-        elif cells:
-            look["label"] = f"<{_table([cells], padding=6 if scene.detail == 'layer' else 4)}>"
+        else:
+            fan = frozenset(targets[wire.source])
+            if len(fan) > 1 and len(fan) * len(columns[fan]) > 4:
+                look["minlen"] = "2"  # room to cross, while each weight stands by its neuron
+            look["label"] = f"<{_table([cells], padding=5)}>" if cells else ""
         dot.edge(f"n{wire.source}", f"n{wire.target}", **look)
-    columns: dict[object, list[str]] = defaultdict(list)
-    for i, box in sorted(enumerate(scene.boxes), key=lambda item: item[1].place):
+    for i, box in enumerate(scene.boxes):
         _add_box(dot, f"n{i}", box, listed[i])
-        if is_mesh or len(targets[i]) > 1:
-            columns[box.place[:2] if is_mesh else frozenset(targets[i])].append(f"n{i}")
-    for names in columns.values():  # a layer's neurons, or its inputs, stand in order
-        if len(names) > 1:
+    for members in columns.values():
+        if len(members) > 1:
             with dot.subgraph(graph_attr={"rank": "same"}) as column:
-                for above, below in pairwise(names):
-                    column.edge(above, below, style="invis")
+                for above, below in pairwise(members):
+                    column.edge(f"n{above}", f"n{below}", style="invis")
     return dot
 
 
@@ -107,7 +112,7 @@ def _widths(scene: Scene) -> list[float | None]:
     logs = [log10(abs(w.flow.size)) if w.flow and _is_sized(w.flow) else None for w in scene.wires]
     known = [x for x in logs if x is not None] or [0.0]
     top, decades = max(known), min(max(max(known) - min(known), 1), 8)
-    widest = 7.0 if scene.detail == "layer" else 4.0
+    widest = 6.5 if scene.detail == "layer" else 4.0
     return [
         None if x is None else 0.6 * (widest / 0.6) ** max(1 + (x - top) / decades, 0) for x in logs
     ]
@@ -153,8 +158,8 @@ def _key(scene: Scene, arrows: str) -> str:
     numbers += [_cell(flow if scene.grads == "computed" else "stored .grad:")] * bool(scene.grads)
     numbers += [_cell(signs[c], c, bold=True) for c in signs if c in map(_colour, amounts)]
     kinds = {box.kind for box in scene.boxes} if scene.detail != "layer" else set()
-    fills = {look[3]: look[2] for kind, look in LOOKS.items() if kind in kinds and look[3]}
-    boxes = [_cell(word, size=12, fill=fill) for word, fill in fills.items() if len(fills) > 1]
+    fills = {look[2]: look[3] for kind, look in LOOKS.items() if kind in kinds and look[3]}
+    boxes = [_cell(word, size=12, fill=fill) for fill, word in fills.items() if len(fills) > 1]
     boxes += [_cell(terms[word], size=12) for word in terms if word in words]
     rows = [[f"<td>{_table([row], spacing=4)}</td>"] for row in (numbers, boxes) if row]
     return f"<{_table([[_cell('', size=6)], *rows], padding=0)}>"
