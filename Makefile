@@ -23,7 +23,7 @@ bench: .venv/with-bench
 
 # Run the notebooks again and store their outputs.
 notebooks: .venv/with-notebooks
-	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter-execute --inplace notebooks/*.ipynb
+	$(BIN)/jupyter-execute --inplace notebooks/*.ipynb
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -109,7 +109,7 @@ def test_empty_and_zero_dimensional_arrays_work():
     "x", [np.array([1j]), np.array(["1"]), np.ma.array([1.0], mask=[1]), pd.Series([1.0]), 1j, {1}]
 )
 def test_what_is_not_real_numbers_is_refused(x):
-    with pytest.raises(TypeError, match="jit|real number"):
+    with pytest.raises(TypeError, match=r"jit|real number"):
         jit(lambda x: x)(x)
 
 
@@ -202,7 +202,7 @@ def test_threads_share_a_compiled_function():
 
 
 def test_a_graph_past_the_limit_is_refused():
-    with pytest.raises(TraceError, match="too large.*1,000,000"):
+    with pytest.raises(TraceError, match=r"too large.*1,000,000"):
         jit(np.sum)(np.zeros(trace.MAX_OPERATIONS + 1))
 
 
