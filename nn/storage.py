@@ -1,10 +1,7 @@
 """`save` and `load`: an MLP as versioned JSON, exactly. `docs/saved-models.md` has the format."""
 
-import json
 import os
-import shutil
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 from autograd import tree
@@ -15,6 +12,10 @@ FORMAT, VERSION = "scalar-autograd MLP", 1
 
 def save(model: MLP, path: str | os.PathLike[str]) -> None:
     """Write `model` to `path`. If anything fails, a file that was there stays whole."""
+    import json  # these three would add a quarter to the time of `import nn`
+    import shutil
+    from pathlib import Path
+
     refusal = (
         "save keeps a plain MLP with named activations and no shared weights, which load can "
         "rebuild: for any other module, store its state_dict()"
@@ -55,6 +56,9 @@ def save(model: MLP, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> MLP:
     """The MLP that `save` wrote to `path`."""
+    import json
+    from pathlib import Path
+
     try:
         document = json.loads(Path(path).read_bytes())
     except ValueError as error:
