@@ -39,6 +39,9 @@ class Player:
         look = "width: 100%; height: 480px; border: 0"
         return f'<iframe title="Player" style="{look}" srcdoc="{escape(self.html)}"></iframe>'
 
+    def __repr__(self) -> str:
+        return "<Player: show it in a notebook, or save the drawing as .html>"
+
 
 def _forward(scene: Scene) -> Iterator[Step]:
     if given := [f"n{i}" for i, box in enumerate(scene.boxes) if not box.title]:

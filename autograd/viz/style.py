@@ -133,9 +133,8 @@ def _cell(
     fill: str = "",
 ) -> str:
     """A line of text. The player finds it by `reveal`, and a wire can start at it by that name."""
-    text = escape(text if text.strip() else "\N{NO-BREAK SPACE}").replace(
-        "\\", "\\\\"
-    )  # Graphviz reads \N as the node's name
+    text = escape(text if text.strip() else "\N{NO-BREAK SPACE}")
+    text = text.replace("\\", "\\\\")  # Graphviz reads \N as the node's name
     extra = f' id="{reveal}" port="{reveal}" title=" "' if reveal else ""
     extra += f' bgcolor="{fill}" border="1" color="#999999" cellpadding="3"' if fill else ""
     text = f"<b>{text}</b>" if bold else text
