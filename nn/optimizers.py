@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from math import inf, isfinite
 from typing import Any
 
+from autograd import tree
 from autograd.ops import divide, power, real, sqrt
 from autograd.value import Value
 
@@ -14,12 +15,13 @@ Update = Callable[..., tuple[Any, ...]]
 
 
 class Optimizer:
-    """Moves `params`, and only those. Subclasses set `slots` and define `rule`."""
+    """Moves the Values in `params`, and only those. Subclasses set `slots` and define `rule`."""
 
     slots = 0  # numbers that it remembers per parameter
 
     def __init__(self, params: Iterable[Value], lr: float, weight_decay: float = 0) -> None:
-        given = [*params] if isinstance(params, Iterable) else [None]
+        is_run = isinstance(params, Iterable) and not isinstance(params, dict)
+        given = tree.leaves([*params] if is_run else params)
         if not all(isinstance(p, Value) and not p._op for p in given):
             raise TypeError("an optimiser takes leaf Values, such as model.parameters()")
         if not given:
@@ -59,6 +61,9 @@ class Optimizer:
         """Set the parameters' gradients to 0."""
         for parameter in self.params:
             parameter._grad = 0.0
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self.params)} parameters, lr={self.lr:g}>"
 
     def _decayed(self, grad: Any, weight: Any) -> Any:
         return grad + self.weight_decay * weight if self.weight_decay else grad

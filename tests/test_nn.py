@@ -128,3 +128,9 @@ def test_weights_in_any_container_are_found_once_and_train(jit):
         model, [0, 1, 2], [1, 3, 5], nn.SGD(model.parameters(), 0.2), epochs=200, jit=jit, seed=0
     )
     assert [p.data for p in model.parameters()] == pytest.approx([2, 1])
+
+
+def test_an_optimiser_takes_parameters_in_any_container():
+    a, b = Value(1), Value(2)
+    for params in ({"a": a, "b": [b]}, np.array([[a, b]]), iter([a, b])):
+        assert nn.SGD(params, 0.1).params == [a, b]
