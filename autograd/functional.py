@@ -9,13 +9,15 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from math import isfinite
-from typing import Any
+from operator import index
+from typing import Any, TypeVar
 
 from autograd import ops, tree
 from autograd.backward import backpropagate, find_fault, topological_order
 from autograd.recording import clock, tracing
 from autograd.value import Value
 
+T = TypeVar("T")
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]
 differentiating = ContextVar("differentiating", default=False)
@@ -23,42 +25,17 @@ differentiating = ContextVar("differentiating", default=False)
 
 def grad(f: Function, argnums: Argnums = 0) -> Function:
     """The gradient of a scalar function, in the structure of the argument(s) `argnums`."""
-    both = value_and_grad(f, argnums)
-    return _like(f, lambda *args, **kwargs: both(*args, **kwargs)[1])
+    return _derived(f, argnums, Run.gradient)
 
 
 def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
     """Like `grad`, but the function returns `(f's value, gradient)`."""
-
-    def differentiate(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        run = Run(f, args, kwargs, argnums)
-        if len(run.outputs) != 1 or not _is_scalar(run.result):
-            raise TypeError(
-                f"grad needs f to return one number, got a {type(run.result).__name__} of "
-                f"{len(run.outputs)}: sum it, pick one element, or use jacobian"
-            )
-        [output] = run.outputs
-        return run.export(output), tree.refill(run.arguments, run.reverse(output))
-
-    return _like(f, differentiate)
+    return _derived(f, argnums, Run.value_and_gradient)
 
 
 def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     """Every output's derivative by every input, shaped as the output and then the argument."""
-
-    def differentiate(*args: Any, **kwargs: Any) -> Any:
-        run = Run(f, args, kwargs, argnums)
-        if len(run.outputs) < len(run.inputs):
-            rows = [run.reverse(output) for output in run.outputs]
-        else:
-            slopes = run.forward({x: {i: 1.0} for i, x in enumerate(run.inputs)})
-            rows = [[run.export(0.0)] * len(run.inputs) for _ in slopes]
-            for row, slope in zip(rows, slopes):
-                for i, derivative in slope.items():
-                    row[i] = run.export(derivative)
-        return _arrange(run.result, run.arguments, isinstance(argnums, int), iter(rows))
-
-    return _like(f, differentiate)
+    return _derived(f, argnums, Run.jacobian)
 
 
 def hessian(f: Function, argnums: Argnums = 0) -> Function:
@@ -71,39 +48,83 @@ def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[A
     if not (isinstance(primals, (tuple, list)) and isinstance(tangents, (tuple, list))):
         raise TypeError("jvp takes tuples, one entry per argument: jvp(f, (x,), (dx,))")
     try:
-        directions = [_operand(t) for t in tree.leaves_like(primals, tangents)]
+        directions = [operand(t) for t in tree.leaves_like(primals, tangents)]
     except ValueError as error:
         raise ValueError(f"give jvp tangents shaped like the primals; {error}") from None
-    run = Run(f, primals, {}, range(len(primals)))
+    run = Run(f, primals, {}, tuple(range(len(primals))))
     run.symbolic |= any(isinstance(t, Value) for t in directions)
     moving = {x: {0: t} for x, t in zip(run.inputs, directions) if isinstance(t, Value) or t}
     slopes = [run.export(slope.get(0, 0.0)) for slope in run.forward(moving)]
-    return tree.refill(run.result, map(run.export, run.outputs)), tree.refill(run.result, slopes)
+    values = [run.export(operand(y)) for y in tree.leaves(run.result)]
+    return run.finish((tree.refill(run.result, values), tree.refill(run.result, slopes)))
 
 
 class Run:
     """One call of `f` on fresh input nodes, and the part of its graph that depends on them."""
 
     def __init__(self, f: Function, args: Sequence[Any], kwargs: dict[str, Any], argnums: Argnums):
-        positions = _positions(argnums, len(args))
-        chosen = tuple(args[i] for i in positions)
-        self.arguments = chosen[0] if isinstance(argnums, int) else chosen
-        era = clock.new_era()
+        self.single = isinstance(argnums, int)
+        self.arguments = _choose(args, argnums)
+        self.era = clock.new_era()
         # A Value argument gets a node of its own too, or nested calls would mix up their variables.
-        self.inputs = [+x if isinstance(x, Value) else Value(x) for x in tree.leaves(chosen)]
-        replaced = dict(zip(positions, tree.refill(chosen, self.inputs)))
+        self.inputs = [
+            +x if isinstance(x, Value) else Value(x) for x in tree.leaves(self.arguments)
+        ]
+        args, fresh = [*args], tree.refill(self.arguments, self.inputs)
+        if isinstance(argnums, int):
+            args[argnums] = fresh
+        else:
+            for position, argument in zip(argnums, fresh):
+                args[position] = argument
         token = differentiating.set(True)
         try:
-            self.result = f(*[replaced.get(i, arg) for i, arg in enumerate(args)], **kwargs)
+            self.result = f(*args, **kwargs)
         finally:
             differentiating.reset(token)
-        self.outputs = [_operand(y) for y in tree.leaves(self.result)]
+        self.symbolic = tracing.get() is not None  # and `order` may find another reason
+        self.spoiled: list[Any] = []  # the outputs whose value or slope is not finite
 
-        # The walk stops at Values from before the call: arguments, or whatever f closes over.
-        self.operands_of = lambda node: node.inputs if node._era >= era else ()
-        roots = [y for y in self.outputs if isinstance(y, Value)]
-        self.order = topological_order(roots, self.operands_of)
-        self.symbolic = bool(tracing.get()) or any(node._era < era for node in self.order)
+    def order(self, roots: list[Value]) -> dict[Value, Any]:
+        """The roots' ancestors, back to the Values from before the call and no further."""
+        era = self.era
+
+        def operands_of(node: Value) -> Any:
+            if node._era >= era:
+                return node.inputs
+            self.symbolic = True  # an argument, or something that f closes over
+            return ()
+
+        return topological_order(roots, operands_of)
+
+    def gradient(self) -> Any:
+        """The slopes of the one output, in the containers of the arguments."""
+        output = self.result
+        if type(output) is not Value:
+            if isinstance(output, (list, tuple, dict)) or getattr(output, "shape", None):
+                raise TypeError(
+                    f"grad needs f to return one number, got a {type(output).__name__} of "
+                    f"{len(tree.leaves(output))}: sum it, pick one element, or use jacobian"
+                )
+            output = self.result = operand(*tree.leaves(output))
+        return tree.refill(self.arguments, self.reverse(output))
+
+    def value_and_gradient(self) -> tuple[Any, Any]:
+        gradient = self.gradient()
+        return self.export(self.result), gradient
+
+    def jacobian(self) -> Any:
+        """By rows if there are fewer outputs than inputs, else by one sweep over all columns."""
+        outputs = [*map(operand, tree.leaves(self.result))]
+        if len(outputs) < len(self.inputs):
+            rows = [*map(self.reverse, outputs)]
+            rows = [[*map(self.export, row)] for row in rows] if self.symbolic else rows
+        else:
+            slopes = self.forward({x: {i: 1.0} for i, x in enumerate(self.inputs)})
+            rows = [[self.export(0.0)] * len(self.inputs) for _ in slopes]
+            for row, slope in zip(rows, slopes):
+                for i, derivative in slope.items():
+                    row[i] = self.export(derivative)
+        return _arrange(self.result, self.arguments, self.single, iter(rows))
 
     def export(self, x: Any) -> Any:
         """A result as the caller gets it: always a Value, or always a float."""
@@ -112,47 +133,45 @@ class Run:
         return Value(x) if self.symbolic else x
 
     def reverse(self, output: Any) -> list[Any]:
-        """One output's derivative by each input."""
-        grads = self._backpropagate(output, self.symbolic)
+        """Reverse mode: one output's derivative by each input."""
+        grads = {}
+        if isinstance(output, Value):
+            order = self.order([output])
+            grads = backpropagate(order, dependents(self.inputs, order) if self.symbolic else None)
         slopes = [grads.get(x, 0.0) for x in self.inputs]
-        self._warn_unless_finite(output, slopes)
+        self._watch(output, slopes)
         return [*map(self.export, slopes)] if self.symbolic else slopes
 
     def forward(self, tangents: dict[Any, dict[int, Any]]) -> list[dict[int, Any]]:
         """Forward mode: carry rates of change along numbered directions to the outputs."""
-        for node in self.order:
-            moving = [x in tangents for x in node.inputs]
+        outputs = [*map(operand, tree.leaves(self.result))]
+        for node in self.order([y for y in outputs if isinstance(y, Value)]):
+            moving = [*map(tangents.get, node.inputs)]
             if node._op and any(moving):
                 point = (node, *node.inputs) if self.symbolic else node._point
                 tangent = tangents[node] = {}
-                for x, partial in zip(node.inputs, node._op.partials_at(point, moving)):
-                    for i, rate in tangents.get(x, {}).items():
+                for rates, partial in zip(moving, node._op.partials_at(point, moving)):
+                    for i, rate in rates.items() if rates else ():
                         tangent[i] = tangent[i] + partial * rate if i in tangent else partial * rate
-        slopes = [tangents.get(output, {}) for output in self.outputs]
-        for output, slope in zip(self.outputs, slopes):
-            if self._warn_unless_finite(output, [*slope.values()]):
-                break
+        slopes = [tangents.get(output, {}) for output in outputs]
+        for output, slope in zip(outputs, slopes):
+            self._watch(output, slope.values())
         return slopes
 
-    def _backpropagate(self, output: Any, symbolic: bool) -> dict[Value, Any]:
-        if not isinstance(output, Value):
-            return {}
-        if len(self.outputs) == 1:
-            order = dict(self.order)
-        else:
-            order = topological_order([output], self.operands_of)
-        return backpropagate(order, dependents(self.inputs, order) if symbolic else None)
+    def finish(self, result: T) -> T:
+        """Hand `result` to the caller, with a warning if some part of it is not finite."""
+        if self.spoiled and not tracing.get():
+            output, fault = self.spoiled[0], None
+            if isinstance(output, Value):
+                fault = find_fault(output, backpropagate(topological_order([output])))
+            cause = fault[1] if fault else "a constant or a tangent is not, or a product overflows"
+            warnings.warn(f"the result is not finite: {cause}", RuntimeWarning, stacklevel=3)
+        return result
 
-    def _warn_unless_finite(self, output: Any, slopes: list[Any]) -> bool:
-        numbers = [x._data if isinstance(x, Value) else x for x in (output, *slopes)]
-        if all(map(isfinite, numbers)) or tracing.get():
-            return False
-        fault = None
-        if isinstance(output, Value):
-            fault = find_fault(output, backpropagate(topological_order([output])))
-        cause = fault[1] if fault else "a constant or a tangent is not, or a product overflows"
-        warnings.warn(f"the result is not finite: {cause}", RuntimeWarning, stacklevel=4)
-        return True
+    def _watch(self, output: Any, slopes: Iterable[Any]) -> None:
+        for x in (output, *slopes):
+            if not isfinite(x._data if isinstance(x, Value) else x):
+                return self.spoiled.append(output)
 
 
 def dependents(sources: Iterable[Value], order: Iterable[Value]) -> set[Value]:
@@ -164,35 +183,45 @@ def dependents(sources: Iterable[Value], order: Iterable[Value]) -> set[Value]:
     return found
 
 
-def _like(f: Function, wrapper: Function) -> Function:
-    if not callable(f):
-        raise TypeError(
-            f"expected a function, as in grad(f)(x), got {f!r}: a Value has .backward()"
-        )
-    return functools.update_wrapper(wrapper, f, updated=())
-
-
-def _is_scalar(x: Any) -> bool:
-    return not isinstance(x, (list, tuple, dict)) and not getattr(x, "ndim", 0)
-
-
-def _operand(x: Any) -> Any:
+def operand(x: Any) -> Any:
+    """An output or a tangent, as a Value or a float."""
     if x is None:
         raise TypeError("expected a number, got None: does f lack a return?")
     return x if isinstance(x, Value) else ops.real(x)
 
 
-def _positions(argnums: Argnums, count: int) -> list[int]:
-    wanted = [*argnums] if isinstance(argnums, Sequence) else [argnums]
-    if not all(isinstance(i, int) for i in wanted):
-        raise TypeError(f"argnums must be an int or a tuple of ints, got {argnums!r}")
-    if not all(-count <= i < count for i in wanted) or len({i % count for i in wanted}) < len(
-        wanted
-    ):
-        raise ValueError(
-            f"argnums={argnums!r} must name distinct positional arguments, and the call has {count}"
+def _derived(f: Function, argnums: Any, read: Callable[[Run], Any]) -> Function:
+    """A function with the signature of `f`, which runs it and returns `read(run)`."""
+    if not callable(f):
+        raise TypeError(
+            f"expected a function, as in grad(f)(x), got {f!r}: a Value has .backward()"
         )
-    return [i % count for i in wanted]
+    try:
+        argnums = tuple(map(index, argnums)) if isinstance(argnums, Iterable) else index(argnums)
+    except TypeError:
+        raise TypeError(f"argnums must be an int or a tuple of ints, got {argnums!r}") from None
+
+    @functools.wraps(f, updated=())
+    def derivative(*args: Any, **kwargs: Any) -> Any:
+        run = Run(f, args, kwargs, argnums)
+        return run.finish(read(run))
+
+    return derivative
+
+
+def _choose(args: Sequence[Any], argnums: Argnums) -> Any:
+    """The argument, or the tuple of arguments, that `argnums` names."""
+    try:
+        if isinstance(argnums, int):
+            return args[argnums]
+        if len({range(len(args))[i] for i in argnums}) == len(argnums):
+            return tuple(args[i] for i in argnums)
+    except IndexError:
+        pass
+    raise ValueError(
+        f"argnums={argnums!r} must name distinct positional arguments, counting from 0, "
+        f"and the call has {len(args)}"
+    )
 
 
 def _arrange(result: Any, arguments: Any, single: bool, rows: Iterator[list[Any]]) -> Any:
@@ -203,11 +232,15 @@ def _arrange(result: Any, arguments: Any, single: bool, rows: Iterator[list[Any]
         return tuple(_arrange(item, arguments, single, rows) for item in result)
     slopes = [tree.refill(arguments, next(rows)) for _ in tree.leaves(result)]
 
-    def block(parts: list[Any]) -> Any:
-        if not (tree.is_array(result) or any(map(tree.is_array, parts[:1]))):
+    def block(argument: Any, parts: list[Any]) -> Any:
+        if isinstance(argument, dict):
+            return {key: block(item, [p[key] for p in parts]) for key, item in argument.items()}
+        if not (tree.is_array(result) or tree.is_array(argument)):
             return tree.refill(result, parts)
         import numpy
 
-        return numpy.array(parts).reshape(numpy.shape(result) + numpy.shape(parts)[1:])
+        return numpy.array(parts).reshape(numpy.shape(result) + numpy.shape(argument))
 
-    return block(slopes) if single else tuple(block([*parts]) for parts in zip(*slopes))
+    if single:
+        return block(arguments, slopes)
+    return tuple(block(item, [p[i] for p in slopes]) for i, item in enumerate(arguments))

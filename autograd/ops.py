@@ -73,11 +73,19 @@ class Op:
     @overload
     def __call__(self, *operands: Any) -> Any: ...
     def __call__(self, *operands: Any) -> Any:
-        for x in operands:
-            if type(x) is not float:
-                break
-        else:
+        try:
+            for x in operands:
+                if type(x) is not float:
+                    return self._on_any(operands)
             return self.value(*operands)
+        except TypeError:  # counting only now keeps the usual call quick
+            if self.partials and len(operands) != len(self.partials):
+                advice = "" if self in TABLE.values() else ": give primitive() a partial for each"
+                counts = f"takes {len(self.partials)} operand(s), got {len(operands)}"
+                raise TypeError(f"{self.name} {counts}{advice}") from None
+            raise
+
+    def _on_any(self, operands: tuple[Any, ...]) -> Any:
         node = None
         for x in operands:
             if isinstance(x, Node):
@@ -88,7 +96,7 @@ class Op:
                 return numpy.array(numpy.frompyfunc(self, len(operands), 1)(*operands).tolist())
         return self.value(*map(real, operands)) if node is None else node._apply(self, operands)
 
-    def partials_at(self, point: tuple[Any, ...], needed: Iterable[bool]) -> Sequence[Any]:
+    def partials_at(self, point: tuple[Any, ...], needed: Iterable[object]) -> Sequence[Any]:
         """Each operand's partial at `(result, *operands)`. One not needed may be left as 0."""
         if self.all_partials:
             return self.all_partials(point)
@@ -192,10 +200,7 @@ def primitive(name: str, value: Callable[..., float], *partials: Rule) -> Op:
 
     def checked_value(*operands: float) -> float:
         if len(operands) != len(partials):
-            raise TypeError(
-                f"{name} got {len(operands)} operand(s) but has {len(partials)} partial(s): "
-                "give primitive() one partial per operand"
-            )
+            raise TypeError  # the op words the message
         return real(value(*operands))
 
     def checked(partial: Rule) -> Rule:

@@ -1,9 +1,11 @@
 """Nested containers of numbers: lists, tuples, dicts and NumPy arrays, in any mix."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
+
+_CONTAINERS = (list, tuple, dict)
 
 
 def is_array(x: object) -> bool:
@@ -13,42 +15,39 @@ def is_array(x: object) -> bool:
 
 def leaves(tree: Any) -> list[Any]:
     """Whatever the containers hold, in order."""
-    if is_array(tree):
-        return [*tree.ravel().tolist()]
-    if isinstance(tree, (list, tuple, dict)):
-        items = tree.values() if isinstance(tree, dict) else tree
-        if not any(hasattr(kind, "__len__") for kind in set(map(type, items))):
-            return [*items]  # a flat run of numbers needs no call each
-        return [leaf for item in items for leaf in leaves(item)]
-    return [tree]
+    if not isinstance(tree, _CONTAINERS):
+        return tree.ravel().tolist() if is_array(tree) else [tree]
+    found = []
+    for item in tree.values() if isinstance(tree, dict) else tree:
+        if hasattr(item, "__len__"):  # most items are numbers, and need no call
+            found += leaves(item)
+        else:
+            found.append(item)
+    return found
 
 
 def refill(tree: Any, new_leaves: Iterable[Any]) -> Any:
     """Containers like those of `tree`, holding `new_leaves`."""
     supply = iter(new_leaves)
-
-    def build(part: Any) -> Any:
-        if is_array(part) and part.ndim:
-            items = [*islice(supply, part.size)]
-            return sys.modules["numpy"].array(items).reshape(part.shape)
-        if isinstance(part, dict):
-            return {key: build(item) for key, item in part.items()}
-        if isinstance(part, (list, tuple)):
-            return getattr(part, "_make", type(part))([build(item) for item in part])
-        return next(supply)
-
-    return build(tree)
-
-
-def structure(tree: Any, describe: Callable[[Any], Any] = lambda leaf: None) -> Any:
-    """A hashable outline of the containers, with `describe(leaf)` for what they hold."""
-    if is_array(tree):
-        return "array", tree.shape
-    if isinstance(tree, dict):
-        return dict, *[(key, structure(item, describe)) for key, item in tree.items()]
     if isinstance(tree, (list, tuple)):
-        return type(tree), *[structure(item, describe) for item in tree]
-    return describe(tree)
+        items = []
+        for item in tree:
+            items.append(refill(item, supply) if hasattr(item, "__len__") else next(supply))
+        return items if type(tree) is list else getattr(tree, "_make", type(tree))(items)
+    if isinstance(tree, dict):
+        return dict(zip(tree, refill([*tree.values()], supply)))
+    if is_array(tree) and tree.ndim:
+        return sys.modules["numpy"].array([*islice(supply, tree.size)]).reshape(tree.shape)
+    return next(supply)
+
+
+def paths(tree: Any, name: str) -> list[str]:
+    """How to write each leaf, such as `name['w'][0]`, in the order of `leaves`."""
+    tree = tree.tolist() if is_array(tree) else tree
+    if not isinstance(tree, _CONTAINERS):
+        return [name]
+    items = tree.items() if isinstance(tree, dict) else enumerate(tree)
+    return [path for key, item in items for path in paths(item, f"{name}[{key!r}]")]
 
 
 def leaves_like(tree: Any, other: Any) -> list[Any]:
@@ -59,7 +58,7 @@ def leaves_like(tree: Any, other: Any) -> list[Any]:
         return [leaf for key in tree for leaf in leaves_like(tree[key], other[key])]
     if isinstance(tree, sequence) and isinstance(other, sequence) and len(tree) == len(other):
         return [leaf for pair in zip(tree, other) for leaf in leaves_like(*pair)]
-    if isinstance(tree, (*sequence, dict)) or isinstance(other, (*sequence, dict)):
+    if isinstance(tree, _CONTAINERS) or isinstance(other, _CONTAINERS):
         raise ValueError(f"wrong shape: expected {_outline(tree)}, got {_outline(other)}")
     return [other]
 
