@@ -10,9 +10,7 @@ try:
     import hypothesis
     from hypothesis import strategies as st
 except ImportError as error:
-    raise ImportError(
-        "autograd.testing needs hypothesis: pip install 'scalar-autograd[testing]'"
-    ) from error
+    raise ImportError("autograd.testing needs the testing extra: pip install hypothesis") from error
 
 MIN_CONCLUSIVE = 0.25  # hypothesis favours zeros, ties and extremes, where little can be measured
 

@@ -79,7 +79,8 @@ def load(path: str | os.PathLike[str]) -> MLP:
 
 
 def _build(document: dict[str, Any]) -> MLP:
-    sizes = [positive_int(size, "each size") for size in document["sizes"]]
+    sizes = [int(n) if type(n) is float and n.is_integer() else n for n in document["sizes"]]
+    sizes = [positive_int(size, "each size") for size in sizes]  # some tools write 2 as 2.0
     activation, output, bias, state = (
         document[k] for k in ("activation", "output", "bias", "state")
     )

@@ -56,7 +56,9 @@ def test_a_file_of_format_version_1_opens():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_written_again_by_an_editor_loads_the_same(tmp_path, encoding):
-    text = json.dumps(json.loads(VERSION_1.read_text()), indent="\t", sort_keys=True)
+    text = json.dumps(
+        json.loads(VERSION_1.read_text(), parse_int=float), indent="\t", sort_keys=True
+    )
     (tmp_path / "m.json").write_text(text, encoding, newline="\r\n")
     assert nn.load(tmp_path / "m.json").state_dict() == nn.load(VERSION_1).state_dict()
 
