@@ -192,10 +192,9 @@ class Value(Node):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle and copy the ancestors first, oldest first, so that no depth means recursion."""
-        state = {name: getattr(self, name) for name in Node.__slots__ + Value.__slots__}
-        del state["_era"]
         earlier = Copied.add_ancestors(self) if self._op else None
-        return _rebuild, (type(self), earlier, state), getattr(self, "__dict__", None)
+        fields = self._data, self._op, self._point, self.inputs, self._grad, *self._tag
+        return _rebuild, (type(self), earlier, *fields), getattr(self, "__dict__", None)
 
     def _apply(self, op: Op, operands: tuple[Any, ...]) -> Any:
         if tracing.get() and op not in ops.TABLE.values():
@@ -206,11 +205,10 @@ class Value(Node):
         return apply(op, operands)
 
 
-def _rebuild(kind: type[Value], _earlier: object, state: dict[str, Any]) -> Value:
+def _rebuild(kind: type[Value], _earlier: object, *fields: Any) -> Value:
     node = _new(kind)
-    node._era = clock.era
-    for name, field in state.items():
-        setattr(node, name, field)
+    node._data, node._op, node._point, node.inputs, node._grad, *tag = fields
+    node._era, node._tag = clock.era, Tag(*tag) if any(tag) else _UNTAGGED
     return node
 
 

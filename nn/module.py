@@ -9,7 +9,7 @@ from autograd.ops import real
 from autograd.value import Value
 from nn.data import Table, read_table
 
-COMPILE_ROWS, COMPILE_WORK = 32, 100_000  # `predict` compiles from these rows, rows × parameters
+COMPILE_ROWS, COMPILE_WORK = 16, 100_000  # `predict` compiles from these rows, rows × parameters
 
 
 class Module:

@@ -4,6 +4,7 @@ Each update is written once. It runs on floats in `step()`, and on Values when `
 """
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 from math import inf, isfinite
 from typing import Any
 
@@ -49,12 +50,14 @@ class Optimizer:
         """Move the parameters and use up their gradients. If one would overflow, none moves."""
         update = self.rule(self.lr, self.steps + 1.0)
         weights, grads = [p._data for p in self.params], [p._grad for p in self.params]
-        columns = [*zip(*map(update, weights, grads, *self.memory))]
-        if not all(all(map(isfinite, column)) for column in columns):
+        flat = [*chain.from_iterable(map(update, weights, grads, *self.memory))]
+        if len(flat) != len(weights) * (self.slots + 1):
+            raise TypeError(f"the rule must return the weight and its {self.slots} memory slot(s)")
+        if not all(map(isfinite, flat)):
             raise FloatingPointError("this step would overflow, so it was not taken")
-        for parameter, weight in zip(self.params, columns[0]):
+        weights, *self.memory = (flat[i :: self.slots + 1] for i in range(self.slots + 1))
+        for parameter, weight in zip(self.params, weights):
             parameter._data, parameter._grad = weight, 0.0
-        self.memory = [[*column] for column in columns[1:]]
         self.steps += 1
 
     def zero_grad(self) -> None:
