@@ -44,7 +44,7 @@ def refuse_tracing(action: str) -> None:
     if tracing.get():
         raise TraceError(
             f"{action} cannot be compiled, as the trace must hold for any numbers. Choose with "
-            "where(c, a, b), maximum or minimum, close over fixed counts, use x.detach() for "
+            "where(c, a, b), maximum or minimum, close over counts and indices, use x.detach() for "
             "x.data and grad(f) for backward(), or run without jit"
         )
 

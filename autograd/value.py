@@ -163,11 +163,7 @@ class Value(Node):
         """Identity between Values, so that `p in frozen` means that very parameter."""
         if not isinstance(other, Value):
             return self.data == other
-        if (
-            self is not other
-            and (trace := tracing.get())
-            and max(self._era, other._era) >= trace.era
-        ):
+        if (trace := tracing.get()) and max(self._era, other._era) >= trace.era:
             refuse_tracing("comparing with ==")
         return self is other
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from autograd.compiler.batches import RowMap, Runner
 from autograd.compiler.descent import Descent
-from autograd.compiler.simplify import operations
-from autograd.compiler.trace import trace
+from autograd.compiler.trace import Trace, trace
 from autograd.recording import TraceError
 from nn.data import Table
 from nn.losses import STOCK_LOSSES, RowLoss
@@ -37,7 +36,7 @@ def predict(model: Any, rows: Table) -> list[list[float]]:
 
     def make() -> RowMap:
         model._first_outputs(rows)
-        return RowMap(trace(model._outputs, rows.width))
+        return RowMap(trace(model._outputs, rows.row(0)))
 
     memo = _plans.setdefault(model, {})
     return _recall(memo, "predict", model._blueprint(), rows.width, make)(rows.cells)
@@ -53,13 +52,18 @@ class CompiledTrainer:
             raise TraceError("an optimiser's own step() cannot be compiled: define its rule()")
         self.row_loss, self.inputs, self.targets = row_loss, inputs, targets
         self.optimizer, self.batch = optimizer, batch
-        is_stock = row_loss.loss in STOCK_LOSSES and row_loss.model._is_stock()
-        self.memo = _plans.setdefault(row_loss.model, {}) if is_stock else {}
+        self.memo: dict[str, Any] = {}
         self.is_ahead = False  # whether the native memory is newer than the Values
+        self._load()
+        if not self._is_stock() and self._trace().fingerprint() != self._trace().fingerprint():
+            raise TraceError(
+                "forward or the loss records a different graph each time, as with random dropout "
+                "or state kept between rows, so it cannot be compiled: run without jit"
+            )
 
     def epoch(self, keys: bytes | None, advance: Callable[[int], object]) -> float:
         """Visit the rows, in the order of their random keys if any, and return the total loss."""
-        if not self.is_ahead:
+        if not self.is_loaded:
             self._load()
         runner, total = self.runner, self.runner[self.descent.loss]
         if keys:
@@ -76,6 +80,7 @@ class CompiledTrainer:
 
     def store(self) -> None:
         """Bring the parameters up to date, or back to the start of an epoch that diverged."""
+        self.is_loaded = False
         if not self.is_ahead:
             return
         state, descent, optimizer = self.runner.state, self.descent, self.optimizer
@@ -88,29 +93,32 @@ class CompiledTrainer:
         optimizer.steps = int(self.runner[descent.step][0])
         self.is_ahead = False
 
+    def _is_stock(self) -> bool:
+        return self.row_loss.loss in STOCK_LOSSES and self.row_loss.model._is_stock()
+
+    def _trace(self) -> Trace:
+        n, first = self.inputs.width, self.inputs.row(0) + self.targets.row(0)
+        return trace(lambda cells: [self.row_loss(cells[:n], cells[n:])], first)
+
     def _load(self) -> None:
-        """Read everything that `on_epoch` may have changed."""
-        optimizer, params = self.optimizer, self.optimizer.params
-        n, width, height = self.inputs.width, self.targets.width, self.inputs.height
-        rule = trace(lambda x: [*optimizer.rule(x[0], x[1])(*x[2:])], 4 + optimizer.slots)
-        order = operations(rule.outputs)
-        number = {node: f"#{i}" for i, node in enumerate(rule.inputs + order)}.get
-        formula = (
-            [(x._op, *map(number, x.inputs, x.inputs)) for x in order],
-            [*map(number, rule.outputs, rule.outputs)],
-        )
+        """Read everything that `on_epoch` may have changed, and plan again if the graph has."""
+        (model, loss), optimizer, params = self.row_loss, self.optimizer, self.optimizer.params
+        rule = trace(lambda x: [*optimizer.rule(x[0], x[1])(*x[2:])], [1.0] * (4 + optimizer.slots))
+        n, height = self.inputs.width, self.inputs.height
+        key = [rule.fingerprint(), n, self.targets.width, height, self.batch]
+        if self._is_stock():
+            row, memo, objects = None, _plans.setdefault(model, {}), model._blueprint()
+        else:
+            row, memo, objects = self._trace(), self.memo, []
+            key.append(row.fingerprint())
 
         def make() -> Descent:
-            row = trace(lambda cells: [self.row_loss(cells[:n], cells[n:])], n + width)
-            return Descent(row, n, rule, params, height, self.batch)
+            return Descent(row or self._trace(), n, rule, params, height, self.batch)
 
-        model, loss = self.row_loss
-        objects = [*(model._blueprint() if model._is_stock() else ()), loss, *params]
-        key = formula, n, width, height, self.batch
-        descent = self.descent = _recall(self.memo, "fit", objects, key, make)
+        descent = self.descent = _recall(memo, "fit", [*objects, loss, *params], key, make)
         runner = self.runner = Runner(descent.executable, [self.inputs.cells, self.targets.cells])
         runner.state[descent.weights] = np.fromiter([p._data for p in params], float, len(params))
         for slot, cells in descent.memory.items():
             runner.state[cells] = np.fromiter(optimizer.memory[slot], float, len(params))
         runner[descent.lr][0], runner[descent.step][0] = optimizer.lr, optimizer.steps
-        self.last_good = runner.state.copy()
+        self.last_good, self.is_loaded = runner.state.copy(), True

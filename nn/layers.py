@@ -20,6 +20,7 @@ ACTIVATIONS: dict[str, Callable[[Value], Value]] = {
     "relu": Value.relu,
     "linear": lambda net: net,
 }
+_OWN = {"weights", "bias", "_net_tag", "_output_tag"}  # the attributes of a plain Neuron
 
 
 class Neuron(Module):
@@ -108,7 +109,7 @@ class Layer(Module):
         try:
             copies = tuple(map(fan_out, x))
         except TypeError as error:
-            raise TypeError(
+            raise type(error)(
                 f"expected one row of numbers, such as [x] (predict takes many rows): {error}"
             ) from None
         if len(copies) != len(self._input_tags):
@@ -129,7 +130,8 @@ class Layer(Module):
         if any(type(neuron) is not Neuron for neuron in self.neurons):
             return {"neurons": self.neurons, **own}
         weight, bias = [n.weights for n in self.neurons], [n.bias for n in self.neurons]
-        return {"weight": weight, "bias": bias, **own}
+        rest = [{k: v for k, v in vars(n).items() if k not in _OWN} for n in self.neurons]
+        return {"weight": weight, "bias": bias, "neurons": rest, **own}  # an activation may learn
 
     def _is_stock(self) -> bool:
         return _unchanged(self, Layer) and all(neuron._is_stock() for neuron in self.neurons)

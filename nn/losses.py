@@ -1,6 +1,8 @@
 """Losses for one row. Each takes `(outputs, targets)`, as Values or floats."""
 
 from collections.abc import Callable, Iterable, Sequence
+from math import nan
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from autograd import ops, tree
@@ -28,12 +30,12 @@ def binary_cross_entropy(outputs: Row, targets: Row) -> Any:
     """−Σ [t log p + (1 − t) log(1 − p)] over probabilities p. Exact for a saturated sigmoid."""
     terms = []
     for p, t in _pairs(outputs, targets):
-        _require_probabilities([p, t], "binary_cross_entropy's outputs and targets")
         if isinstance(p, Value) and p._op is ops.sigmoid:
             [z] = p.inputs  # p may have rounded to 0 or 1, but −log p is softplus(−z) exactly
-            terms.append(t * softplus(-z) + (1 - t) * softplus(z))
+            term = t * softplus(-z) + (1 - t) * softplus(z)
         else:  # where() makes 0 log 0 count as 0
-            terms.append(-t * log(where(t + p, p, 1)) - (1 - t) * log1p(where(2 - t - p, -p, 0)))
+            term = -t * log(where(t + p, p, 1)) - (1 - t) * log1p(where(2 - t - p, -p, 0))
+        terms.append(_checked(term, [p, t], "binary_cross_entropy's outputs and targets"))
     return _total(terms)
 
 
@@ -47,13 +49,15 @@ def cross_entropy(outputs: Row, targets: Row) -> Any:
     if all(isinstance(z, Value) and z._op is ops.sigmoid for z in logits):
         raise ValueError('cross_entropy takes logits, not sigmoids: build with output="linear"')
     if len(wanted) == 1:
-        index = class_index(real(wanted[0]), len(logits))
-        wanted = [float(k == index) for k in range(len(logits))]
+        [index] = wanted
+        if not (isinstance(index, Value) and tracing.get()):
+            index = class_index(real(index), len(logits))
+        wanted = [where(abs(index - k), 0.0, 1.0) for k in range(len(logits))]
     _pairs(logits, wanted)
-    _require_probabilities(wanted, "cross_entropy's targets", total=True)
     shifted = _shift(logits)
     log_total = log(add_n(map(exp, shifted)))
-    return dot(wanted, [log_total - z for z in shifted])
+    loss = dot(wanted, [log_total - z for z in shifted])
+    return _checked(loss, wanted, "cross_entropy's targets", total=True)
 
 
 def softmax(logits: Row) -> list[Any]:
@@ -111,9 +115,15 @@ def _pairs(outputs: Any, targets: Any) -> list[tuple[Any, Any]]:
     return [*zip(outputs, targets)]
 
 
-def _require_probabilities(row: Sequence[Any], what: str, total: bool = False) -> None:
-    if tracing.get():  # `fit` has checked the targets already
-        return
-    numbers = [x.data if isinstance(x, Value) else x for x in row]
-    if any(x < 0 or x > 1 for x in numbers) or (total and abs(sum(numbers) - 1) > SUM_SLACK):
-        raise ValueError(f"{what} must be in [0, 1]{' and sum to 1' * total}, got {numbers}")
+def _checked(loss: Any, row: Sequence[Any], what: str, total: bool = False) -> Any:
+    """`loss`, if `row` holds probabilities. If not, compiled code, which cannot raise, gets NaN."""
+    number: Any = Value.detach if tracing.get() else attrgetter("data")
+    xs: list[Any] = [number(x) if isinstance(x, Value) else x for x in row]
+    excess: Any = add_n([(abs(x) - x) + (abs(x - 1) + (x - 1)) for x in xs])  # 0 from 0 to 1
+    if total:
+        excess += ops.relu(abs(add_n(xs) - 1) - SUM_SLACK)
+    if isinstance(excess, Value):
+        return loss * where(excess, nan, 1.0)
+    if excess > 0:
+        raise ValueError(f"{what} must be in [0, 1]{' and sum to 1' * total}, got {xs}")
+    return loss

@@ -1,11 +1,13 @@
 """`Module`: anything with parameters and a `forward`."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from math import isfinite
 from typing import Any
 
 from autograd import compiler, tree
 from autograd.ops import real
+from autograd.recording import TraceError, refuse_tracing
 from autograd.value import Value
 from nn.data import Table, read_table
 
@@ -34,12 +36,14 @@ class Module:
 
     def predict(self, X: Any) -> list[list[float]]:
         """A row of output floats for each row of `X`."""
+        refuse_tracing("predict, unlike calling the model on a row,")
         rows = read_table(X, "X")
         worth_it = rows.height >= COMPILE_ROWS and self._compiles_by_default()
         if worth_it and rows.height * len(self._blueprint()) >= COMPILE_WORK:
             from nn.compiled import predict
 
-            return predict(self, rows)
+            with suppress(TraceError):  # too large
+                return predict(self, rows)
         first = self._first_outputs(rows)
         outputs = (self._outputs(rows.row(i)) if i else first for i in range(rows.height))
         return [[y.data if isinstance(y, Value) else real(y) for y in row] for row in outputs]
@@ -73,7 +77,8 @@ class Module:
 
     def _parts(self) -> dict[str, Any]:
         """The attributes, under the names that they have in a state dict."""
-        return dict(vars(self))
+        slots = [name for kind in type(self).__mro__ for name in getattr(kind, "__slots__", ())]
+        return vars(self) | {name: getattr(self, name, None) for name in slots}
 
     def _entries(self) -> dict[str, Any]:
         return dict(_entries_of("", self, ()))

@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from autograd import compiler
 from autograd.backward import topological_order
+from autograd.recording import TraceError
 from autograd.value import Value
 from nn.data import Table, one_hot, read_table
 from nn.layers import positive_int, seeded
@@ -62,7 +64,7 @@ def fit(
     inputs, targets = read_table(X, "X"), read_table(y, "y")
     if inputs.height != targets.height:
         raise ValueError(f"X has {inputs.height} rows but y has {targets.height}")
-    epochs = epochs and positive_int(epochs, "epochs")
+    epochs = 0 if epochs == 0 else positive_int(epochs, "epochs")
     batch = inputs.height if batch_size is None else positive_int(batch_size, "batch_size")
     outputs = model._first_outputs(inputs)
     if targets.was_flat and len(outputs) > 1:
@@ -72,34 +74,21 @@ def fit(
     parameters = model.parameters()
     row_loss = RowLoss(model, loss)
     _check_optimizer(optimizer, parameters, row_loss.of_outputs(outputs, targets.row(0)))
-    if jit is None:
-        stock = (
-            loss in STOCK_LOSSES
-            and type(optimizer) in (SGD, Adam)
-            and "step" not in vars(optimizer)
-        )
-        jit = stock and model._compiles_by_default()
-
-    kind: Any = EagerTrainer
-    if jit:
-        compiler.require_extra()
-        from nn.compiled import CompiledTrainer
-
-        kind = CompiledTrainer
-    trainer = kind(row_loss, inputs, targets, optimizer, min(batch, inputs.height))
-    history, random = History(bool(jit)), seeded(seed)
+    trainer = _trainer(jit, row_loss, inputs, targets, optimizer, min(batch, inputs.height))
+    history, random = History(not isinstance(trainer, EagerTrainer)), seeded(seed)
     bar = _progress_bar(epochs * inputs.height, progress)
     try:
         optimizer.zero_grad()
         for epoch in range(1, epochs + 1):
+            keys = random.randbytes(8 * inputs.height) if shuffle else None
             try:
-                total = trainer.epoch(
-                    random.randbytes(8 * inputs.height) if shuffle else None, bar.update
-                )
+                total = trainer.epoch(keys, bar.update)
             except FloatingPointError as error:
-                raise FloatingPointError(
-                    f"training diverged in epoch {epoch} ({error}): lower lr, or scale the data"
-                ) from None
+                advice = "lower lr, or scale the data"
+                if loss is binary_cross_entropy and getattr(outputs[0], "op", None) != "sigmoid":
+                    advice = 'this loss needs outputs in [0, 1], as output="sigmoid" gives'
+                message = f"training diverged in epoch {epoch} ({error}): {advice}"
+                raise FloatingPointError(message) from None
             history.loss.append(total / inputs.height)
             bar.set_postfix_str(f"epoch {epoch}, loss {history.loss[-1]:.4g}", refresh=False)
             if on_epoch:
@@ -113,6 +102,25 @@ def fit(
         for parameter in parameters:
             parameter._grad = 0.0
     return history
+
+
+def _trainer(
+    jit: bool | None,
+    row_loss: RowLoss,
+    inputs: Table,
+    targets: Table,
+    optimizer: Optimizer,
+    batch: int,
+) -> Any:
+    job = row_loss, inputs, targets, optimizer, batch
+    is_stock = type(optimizer) in (SGD, Adam) and row_loss.loss in STOCK_LOSSES
+    if jit or (jit is None and is_stock and row_loss.model._compiles_by_default()):
+        compiler.require_extra()
+        from nn.compiled import CompiledTrainer
+
+        with nullcontext() if jit else suppress(TraceError):  # such as a graph past the limits
+            return CompiledTrainer(*job)
+    return EagerTrainer(*job)
 
 
 class EagerTrainer:

@@ -58,7 +58,7 @@ def assert_paths_agree(model, X, y, make=OPTIMIZERS[0], callback=None, **options
 
 
 def map_rows(function, X):
-    return np.array(batches.RowMap(trace(function, X.shape[1]))(X.ravel()))
+    return np.array(batches.RowMap(trace(function, X[0].tolist()))(X.ravel()))
 
 
 @settings(max_examples=20)
@@ -157,6 +157,20 @@ def test_what_on_epoch_changes_takes_effect(change):
     assert_paths_agree(model, *data(5, 2, 2), make, callback=change)
 
 
+def test_what_on_epoch_changes_in_a_users_own_module_takes_effect():
+    def anneal(model, optimizer):
+        model.function = lambda w, x: [w[0] * x[0] * 3]
+
+    assert_paths_agree(Custom(lambda w, x: [w[0] * x[0]], 1), *data(5, 1, 1), callback=anneal)
+
+
+def test_by_default_a_graph_past_the_limit_runs_eagerly(monkeypatch):
+    monkeypatch.setattr("autograd.compiler.plan.MAX_BLOCKS", 1)
+    model, (X, y) = nn.MLP([40, 99, 1], seed=0), data(30, 40, 1)
+    assert not nn.fit(model, X, y, nn.SGD(model.parameters(), 0.1)).compiled
+    assert model.predict(X)[-1] == [model(X[-1])[0].data]
+
+
 def test_a_users_own_rule_and_loss_compile():
     class Lagging(nn.Optimizer):
         slots = 2
@@ -187,7 +201,12 @@ def test_what_cannot_be_traced_is_refused_before_any_weight_moves():
         def step(self):
             super().step()
 
-    stale = Custom(None, 1)
+    def remember(w, x):
+        stateful.last, stateful.memory = x, (w[0] * x[0] + stateful.memory).detach()
+        return [w[0] * stateful.memory]
+
+    stale, stateful, noise = Custom(None, 1), Custom(remember, 1), itertools.count()
+    stateful.memory = 0
     doubled = stale.w[0] * 2
     stale.function = lambda w, x: [doubled]
     chain = Custom(
@@ -196,6 +215,8 @@ def test_what_cannot_be_traced_is_refused_before_any_weight_moves():
     for model, kind, cause in [
         (Custom(lambda w, x: [w[0] if x[0] > 0 else -w[0]], 1), nn.SGD, "where"),
         (stale, nn.SGD, "inside forward"),
+        (Custom(lambda w, x: [w[0] * next(noise)], 1), nn.SGD, "different graph"),
+        (stateful, nn.SGD, "different graph"),
         (nn.MLP([1, 1]), Clipped, "rule"),
         (chain, nn.SGD, "too large"),
     ]:

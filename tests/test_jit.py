@@ -1,14 +1,18 @@
 """`jit` gives what the eager function gives, or refuses."""
 
+import enum
+import gc
 import itertools
 import math
 import subprocess
 import sys
 import traceback
+import weakref
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -155,7 +159,7 @@ def test_grad_reaches_a_value_that_an_inner_jit_closes_over():
     assert ag.grad(lambda w: jit(lambda x: w * x)(3.0))(2.0) == 3
 
 
-OUTSIDE = Value(1.0)
+OUTSIDE, MODEL = Value(1.0), nn.MLP([1, 999])
 ERF = ag.primitive("erf", math.erf, lambda y, x: 2 / math.sqrt(math.pi) * ag.exp(-x * x))
 
 
@@ -168,6 +172,10 @@ ERF = ag.primitive("erf", math.erf, lambda y, x: 2 / math.sqrt(math.pi) * ag.exp
         lambda x, y: x if x == y else 0,
         lambda x, y: x if x != 1 else 0,
         lambda x, y: sum(range(x)),
+        lambda x, y: {1: x}.get(y, 0),
+        lambda x, y: np.nansum([x, y]),
+        lambda x, y: MODEL.predict([[1]] * 99),
+        lambda x, y: MODEL(max(z, 0) for z in [x]),
         lambda x, y: math.exp(x),
         lambda x, y: [x, y][int(y)],
         lambda x, y: x.data,
@@ -188,6 +196,46 @@ def test_what_depends_on_the_numbers_raises_at_the_users_line(f):
     ]
     assert f.__code__.co_firstlineno in lines
     assert OUTSIDE.data == 1  # tracing has ended
+
+
+def test_masks_and_enums_keep_their_meaning():
+    Mode = enum.IntEnum("Mode", "A B")
+    f, x = (
+        jit(lambda x, a, mode: np.sum(x[a + a]) * (2 if mode is Mode.A else 3)),
+        np.array([1, 10]),
+    )
+    assert [f(x, x > 5, Mode.A), f(x, x < 5, Mode.A), f(x, x < 5, Mode.B)] == [20, 2, 3]
+    with pytest.raises(TraceError, match="indexing"):
+        jit(lambda x, i: x[i])(x, np.array([0]))
+
+
+def test_a_loss_is_nan_where_eager_code_would_refuse_its_input():
+    binary, several = jit(nn.binary_cross_entropy), jit(nn.cross_entropy)
+    assert several([1, 3], 1) == pytest.approx(nn.cross_entropy([1, 3], 1))
+    bad = [binary(1.5, 1), binary(0.5, -1), several([1, 3], 2), several([1, 3], [0.5, 0.9])]
+    assert np.isnan(bad).all()
+
+
+def test_the_cycle_collector_can_free_a_compiled_function():
+    class Owner:
+        def __init__(self):
+            self.double = jit(self.method)
+
+        def method(self, x):
+            return 2 * x
+
+    owner = Owner()
+    assert owner.double(1) == 2
+    watcher = weakref.ref(owner)
+    del owner
+    gc.collect()
+    assert watcher() is None
+
+
+def test_a_compiled_function_goes_to_other_processes():
+    f = jit(ag.grad(lambda x: x**2))
+    assert f(1) == 2
+    assert joblib.Parallel(n_jobs=2)(joblib.delayed(f)(x) for x in (2, 3)) == [4, 6]
 
 
 def test_threads_share_a_compiled_function():

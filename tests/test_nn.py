@@ -134,3 +134,16 @@ def test_an_optimiser_takes_parameters_in_any_container():
     a, b = Value(1), Value(2)
     for params in ({"a": a, "b": [b]}, np.array([[a, b]]), iter([a, b])):
         assert nn.SGD(params, 0.1).params == [a, b]
+
+
+def test_parameters_in_slots_and_in_an_activation_are_found():
+    class Scale(nn.Module):
+        __slots__ = ("factor",)
+
+        def forward(self, x):
+            return self.factor * x
+
+    scale = Scale()
+    scale.factor = Value(2)
+    parameters = nn.MLP([1, 2, 1], activation=scale).parameters()
+    assert len(parameters) == 8 and scale.factor in parameters

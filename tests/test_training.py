@@ -155,3 +155,10 @@ def test_the_bar_shows_only_on_a_terminal(terminal, progress, monkeypatch):
     model = nn.MLP([2, 1])
     nn.fit(model, X, Y, nn.SGD(model.parameters(), 1), epochs=3, progress=progress)
     assert ("epoch 3" in screen.getvalue()) == (terminal and progress)
+
+
+def test_outputs_that_leave_the_range_of_a_probability_stop_the_run(fit):
+    model = nn.MLP([1, 1], output="linear")
+    model.load_state_dict({"layers.0.weight": [[0.1]], "layers.0.bias": [0.5]})
+    with pytest.raises((ValueError, FloatingPointError), match=r"in \[0, 1\]"):
+        fit(model, [0, 1], [0, 1], lr=0.01, loss=nn.binary_cross_entropy, epochs=300, seed=0)

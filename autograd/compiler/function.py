@@ -4,6 +4,7 @@ import ctypes
 import functools
 import struct
 from collections.abc import Callable
+from enum import Enum
 from numbers import Number
 from typing import Any
 
@@ -16,10 +17,11 @@ from autograd.compiler.simplify import operations
 from autograd.compiler.trace import check_size, trace
 from autograd.functional import differentiating
 from autograd.ops import real
-from autograd.recording import tracing
+from autograd.recording import refuse_tracing, tracing
 from autograd.value import Value
 
-FLOAT = np.dtype(float)
+MAX_VERSIONS = 64
+FLOAT, BOOL = np.dtype(float), np.dtype(bool)
 pack = struct.Struct("d").pack
 
 
@@ -30,47 +32,60 @@ class GivenValue(Exception):
 def wrap(f: Callable[..., Any]) -> Callable[..., Any]:
     if not callable(f):
         raise TypeError(f"expected a function, as in jit(f)(x), got {f!r:.80}")
-    versions: dict[Any, Compiled] = {}
+    versions = Versions(f)
+    return functools.wraps(f, updated=())(lambda *args, **kwargs: versions.call(args, kwargs))
 
-    @functools.wraps(f, updated=())
-    def call(*args: Any, **kwargs: Any) -> Any:
+
+class Versions:
+    """A function and its machine code, by argument structure. A copy compiles afresh."""
+
+    def __init__(self, f: Callable[..., Any]) -> None:
+        self.f = f
+        self.compiled: dict[Any, Compiled] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Versions, (self.f,)
+
+    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         numbers: list[bytes] = []
         try:
-            key = (
-                tuple([_flatten(x, numbers) for x in args]),
-                _flatten(kwargs, numbers) if kwargs else None,
-            )
+            key = [_flatten(x, numbers) for x in args]
+            key.append(_flatten(kwargs, numbers) if kwargs else None)
         except GivenValue:
-            key = None
-        if key is None or tracing.get():
-            return f(*args, **kwargs)
-        if (compiled := versions.get(key)) is None:
-            compiled = versions[key] = Compiled(f, (args, kwargs), sum(map(len, numbers)) // 8)
+            key = []
+        if not key or tracing.get():
+            return self.f(*args, **kwargs)
+        if (compiled := self.compiled.get(tuple(key))) is None:
+            compiled = Compiled(self.f, (args, kwargs), memoryview(b"".join(numbers)).cast("d"))
+            self.compiled = dict([*self.compiled.items(), (tuple(key), compiled)][-MAX_VERSIONS:])
         if compiled.captured:
             if differentiating.get():  # the caller may want a gradient through those Values
-                return f(*args, **kwargs)
+                return self.f(*args, **kwargs)
             numbers.append(struct.pack(compiled.layout, *[x._data for x in compiled.captured]))
         outputs = compiled.outputs()  # buffers of its own make a call safe from any thread
         compiled.run(b"".join(numbers), outputs, compiled.scratch())
         return compiled.unpack(outputs)
 
-    return call
-
 
 class Compiled:
     """The machine code for one structure of arguments."""
 
-    def __init__(self, f: Callable[..., Any], arguments: Any, count: int) -> None:
+    def __init__(self, f: Callable[..., Any], arguments: Any, numbers: Any) -> None:
         results = []
 
         def flat(inputs: list[Value]) -> list[Any]:
             supply = iter(inputs)
             given = [next(supply) if _is_number(x) else x for x in tree.leaves(_floats(arguments))]
             args, kwargs = tree.refill(arguments, given)
-            results.append(f(*args, **kwargs))
+            try:
+                results.append(f(*args, **kwargs))
+            except IndexError as error:
+                if "used as indices" in str(error):  # NumPy's words for an array of Values
+                    refuse_tracing("indexing by an argument")
+                raise
             return tree.leaves(results[0])
 
-        inputs, outputs, stand_ins = trace(flat, count, SCALAR)
+        inputs, outputs, stand_ins = trace(flat, numbers, SCALAR)
         order = operations(outputs)
         check_size(len(order), "operations")
         read, given = [x for node in order for x in node.inputs] + outputs, set(inputs)
@@ -89,6 +104,8 @@ def _flatten(x: Any, numbers: list[bytes]) -> Any:
     if kind is float:
         return numbers.append(pack(x))
     if kind is np.ndarray or kind is np.memmap:
+        if x.dtype is BOOL:
+            return "mask", x.shape, x.tobytes()
         numbers.append((x if x.dtype is FLOAT else _floats(x)).tobytes())
         return x.shape
     if isinstance(x, (tuple, list)):
@@ -108,16 +125,16 @@ def _flatten(x: Any, numbers: list[bytes]) -> Any:
 
 
 def _is_number(x: Any) -> bool:
-    return isinstance(x, Number) and not isinstance(x, bool)
+    return isinstance(x, Number) and not isinstance(x, (bool, Enum))
 
 
 def _floats(x: Any) -> Any:
-    """`x`, with each array in it as an array of floats."""
+    """`x`, with each array of numbers in it as an array of floats."""
     if isinstance(x, (tuple, list, dict)):
         return [*map(_floats, x.values() if isinstance(x, dict) else x)]
-    if not isinstance(x, np.ndarray):
+    if not isinstance(x, np.ndarray) or x.dtype is BOOL:
         return x
-    if x.dtype.kind in "biuf":
+    if x.dtype.kind in "iuf":
         return x.astype(float)
     if x.dtype == object and any(isinstance(item, Value) for item in x.flat):
         raise GivenValue

@@ -36,17 +36,25 @@ class Code:
     """One module. Functions are written one at a time, and each ends with `finish`."""
 
     def __init__(self) -> None:
-        self.parts: dict[str, None] = {}  # declarations and finished functions
+        self.declarations: dict[str, None] = {}
+        self.functions: dict[str, str] = {}  # each one's name, by its text
         self.variables: list[str] = []
         self.lines: list[str] = []
 
     def __str__(self) -> str:
-        return "\n".join(self.parts)
+        linkage = {"run": "void"}
+        definitions = [
+            f"define {linkage.get(name, 'internal void')} @{name}{text}"
+            for text, name in self.functions.items()
+        ]
+        return "\n".join([*self.declarations, *definitions])
 
-    def finish(self, name: str, parameters: str, attributes: str = "") -> None:
-        head = f"define void @{name}({parameters}) nounwind {attributes} {{"
-        self.parts["\n".join([head, *self.variables, *self.lines, "ret void }"])] = None
+    def finish(self, parameters: str, attributes: str = "", name: str = "") -> str:
+        """The name of the function just written, or of an earlier one with the same text."""
+        head = f"({parameters}) nounwind {attributes} {{"
+        text = "\n".join([head, *self.variables, *self.lines, "ret void }"])
         self.variables, self.lines = [], []
+        return self.functions.setdefault(text, name or f"part{len(self.functions)}")
 
     def emit(self, instruction: str) -> str:
         name = f"%v{len(self.lines)}"
@@ -54,7 +62,9 @@ class Code:
         return name
 
     def call(self, function: str, result: str, *arguments: tuple[str, str]) -> str:
-        self.parts[f"declare {result} @{function}({', '.join(t for t, _ in arguments)})"] = None
+        self.declarations[f"declare {result} @{function}({', '.join(t for t, _ in arguments)})"] = (
+            None
+        )
         return self.emit(f"call {result} @{function}({', '.join(map(' '.join, arguments))})")
 
     def apply(self, op: ops.Op, operands: Sequence[Operand], lanes: int = 1) -> str:

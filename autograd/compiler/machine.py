@@ -37,7 +37,7 @@ def assemble(ir: str, target: Target, optimize: bool) -> Any:
         machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
             cpu=target.cpu, features=target.features, opt=2 if optimize else 0, jit=True
         )
-        module = llvm.parse_assembly(ir, llvm.create_context())
+        module = llvm.parse_assembly(ir)  # a context of its own could be freed before the engine
         module.data_layout = str(machine.target_data)
         if optimize:
             tuning = llvm.create_pipeline_tuning_options(speed_level=1)

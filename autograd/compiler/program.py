@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from autograd import ops
@@ -14,8 +14,7 @@ from autograd.compiler.simplify import new_node, operations
 from autograd.value import Value
 
 Assignments = list[tuple[Value | None, Any]]
-LOOPS_PER_FUNCTION = 30  # LLVM's time grows faster than a function's length
-PARAMETERS = "ptr noalias %memory, ptr noalias %tables"
+INLINED_CELLS = 200  # in a program so small, what one loop writes can stay in registers
 
 
 @dataclass
@@ -55,16 +54,16 @@ class Program:
         loops = self._schedule(operations(roots))
         self._allocate(loops, writes)
 
-        parts = range(0, len(loops), LOOPS_PER_FUNCTION)
-        for part in parts:
-            for loop in loops[part : part + LOOPS_PER_FUNCTION]:
-                self._emit(loop)
-            self.code.finish(f"part{part}", PARAMETERS, "noinline")
+        is_small = sum(loop.size for loop in loops) <= INLINED_CELLS
+        calls = [self._emit(loop, "alwaysinline" if is_small else "noinline") for loop in loops]
         for repeat in self.code.loop("%repeats"):
             self._copy_rows(inputs, self.code.at("%order", repeat, rows))
-            self.code.lines += [f"call void @part{part}({PARAMETERS})" for part in parts]
+            for name, offsets in calls:
+                blocks = "".join(f", ptr {self.code.at('%memory', at)}" for at in offsets)
+                self.code.lines.append(f"call void @{name}(ptr %tables{blocks})")
         sources = "".join(f"ptr %source{i}, " for i in range(len(inputs)))
-        self.code.finish("run", f"{PARAMETERS}, {sources}ptr %order, i64 %repeats")
+        parameters = f"ptr noalias %memory, ptr %tables, {sources}ptr %order, i64 %repeats"
+        self.code.finish(parameters, name="run")
         self.ir = str(self.code)
 
     def _schedule(self, order: list[Any]) -> list[Loop]:
@@ -112,9 +111,14 @@ class Program:
                 free[self.size[node]].append(self.offset[node])
 
     def _address(self, x: Any) -> Any:
-        return x if type(x) is float else self.code.at("%memory", self.offset[x])
+        """A block, as a parameter of the function being written."""
+        if type(x) is float:
+            return x
+        return self.parameters.setdefault(self.offset[x], f"%block{len(self.parameters)}")
 
-    def _emit(self, loop: Loop) -> None:
+    def _emit(self, loop: Loop, inlining: str) -> tuple[str, list[int]]:
+        """A loop's function, which all loops like it share, and the offsets to call it on."""
+        self.parameters: dict[int, str] = {}
         head = loop.nodes[0]
         if isinstance(head._op, Move):
             source, result = self._address(head.inputs[0]), self._address(head)
@@ -125,33 +129,34 @@ class Program:
         else:
             for i, lanes in self.code.spans(loop.size, self.target.lanes):
                 self._cells(loop, [(i, 1)], lanes, None)
+        blocks = "".join(f", ptr noalias {name}" for name in self.parameters.values())
+        return self.code.finish(f"ptr noalias %tables{blocks}", inlining), [*self.parameters]
 
     def _cells(self, loop: Loop, place: list[Any], lanes: int, head: Operand | None) -> None:
         """Compute a loop's nodes at one place, given the value there of a product at its head."""
-        code, base = self.code, "%memory"
-        for index, stride in place:
-            base = code.at(base, index, stride)
+        code = self.code
+
+        def cell(x: Value) -> Any:
+            return reduce(lambda address, term: code.at(address, *term), place, self._address(x))
+
         values = {} if head is None else {loop.nodes[0]: head}
         for node in loop.nodes[len(values) :]:
             for x in node.inputs:
                 if type(x) is not float and x not in values:
                     wide = self.size[x] == loop.size  # or else it is one number for all cells
-                    address = code.at(base if wide else "%memory", self.offset[x])
-                    values[x] = code.load(address, lanes, stride=wide)
+                    values[x] = code.load(cell(x) if wide else self._address(x), lanes, stride=wide)
             values[node] = code.apply(node._op, [values.get(x, x) for x in node.inputs], lanes)
         for node in loop.nodes:
             if node in self.offset:
-                code.store(values[node], code.at(base, self.offset[node]), lanes)
+                code.store(values[node], cell(node), lanes)
 
     def _copy_rows(self, inputs: dict[Value, int], order: str) -> None:
         code = self.code
         for row, _ in code.spans(self.rows, 1):
             index = code.index(order, row)
             for i, (leaf, width) in enumerate(inputs.items()):
-                source, result = (
-                    code.at(f"%source{i}", index, width),
-                    code.at(self._address(leaf), row, width),
-                )
+                source = code.at(f"%source{i}", index, width)
+                result = code.at(code.at("%memory", self.offset[leaf]), row, width)
                 for k, lanes in code.spans(width, self.target.lanes):
                     code.store(code.load(code.at(source, k), lanes), code.at(result, k), lanes)
 

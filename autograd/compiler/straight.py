@@ -31,8 +31,8 @@ def emit(inputs: list[Value], order: list[Any], outputs: list[Any]) -> tuple[str
             registers[x] = code.load(code.at(*homes[x]))
         return x if type(x) is float else registers[x]
 
-    starts = range(0, len(order), FUNCTION_LENGTH)
-    for start in starts:
+    parts = []
+    for start in range(0, len(order), FUNCTION_LENGTH):
         end = start + FUNCTION_LENGTH
         for node in order[start:end]:
             if type(node) is not float and node._op:
@@ -42,8 +42,8 @@ def emit(inputs: list[Value], order: list[Any], outputs: list[Any]) -> tuple[str
                     code.store(registers[node], code.at(*homes[node]))
             for i in places.get(node, ()):
                 code.store(read(node), code.at("%outputs", i))
-        code.finish(f"part{start}", PARAMETERS)
+        parts.append(code.finish(PARAMETERS))
         registers.clear()
-    code.lines += [f"call void @part{start}({PARAMETERS})" for start in starts]
-    code.finish("run", PARAMETERS)
+    code.lines += [f"call void @{part}({PARAMETERS})" for part in parts]
+    code.finish(PARAMETERS, name="run")
     return str(code), len(homes) - len(inputs)

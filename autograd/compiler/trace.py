@@ -1,6 +1,7 @@
 """Run a function once on Values, and copy out the graph that it records."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from math import nan
 from typing import Any, NamedTuple
 
@@ -8,8 +9,8 @@ import numpy as np
 
 from autograd import ops
 from autograd.backward import topological_order
-from autograd.compiler.simplify import Rules, Simplifier
-from autograd.recording import TraceError, Tracing, clock, tracing
+from autograd.compiler.simplify import Rules, Simplifier, operations
+from autograd.recording import TraceError, Tracing, clock, refuse_tracing, tracing
 from autograd.value import Value
 
 MAX_OPERATIONS = 1_000_000
@@ -25,17 +26,46 @@ class Trace(NamedTuple):
     outputs: list[Any]  # Values, or floats where they are constant
     stand_ins: dict[Value, Value]  # a leaf for each outside Value that is not one itself
 
+    def fingerprint(self) -> list[Any]:
+        """Equal for two traces that compute the same from the same outside Values."""
+        order = operations(self.outputs)
+        places = {node: i for i, node in enumerate(self.inputs + order)}
+
+        def name(x: Any) -> Any:
+            return str(x) if type(x) is float else places.get(x, id(self.stand_ins.get(x, x)))
+
+        return [(node._op, *map(name, node.inputs)) for node in order] + [*map(name, self.outputs)]
+
+
+class Input(Value):
+    """An argument in a trace. It is not a leaf, so a module that keeps it gains no parameter."""
+
+    __slots__ = ()
+
+    def __init__(self, number: float) -> None:
+        super().__init__(number)
+        self._op, self.inputs, self._point = ops.positive, (number,), (number, number)
+
+    def __hash__(self) -> int:
+        """Values hash by identity, so a user's `k in {2, 4}` would be false for every k."""
+        if sys._getframe(1).f_globals.get("__name__", "").split(".")[0] not in ("autograd", "nn"):
+            refuse_tracing("looking a number up in a dict or set")
+        return object.__hash__(self)
+
 
 def trace(
-    function: Callable[[list[Value]], list[Any]], input_count: int, rules: Rules = COPIES
+    function: Callable[[list[Value]], list[Any]], numbers: Sequence[float], rules: Rules = COPIES
 ) -> Trace:
-    """The graph of `function`, from a list of inputs to a list of outputs, after `rules`."""
-    check_size(input_count, "inputs")
+    """The graph of `function`, from a list of inputs to a list of outputs, after `rules`.
+
+    It runs on `numbers`, but cannot look at them.
+    """
+    check_size(len(numbers), "inputs")
     era, detached = state = Tracing(clock.new_era(), {})
-    inputs = [Value(nan) for _ in range(input_count)]
+    inputs: list[Value] = [*map(Input, numbers)]
     token = tracing.set(state)
     try:
-        with np.errstate(all="ignore"):  # the inputs have no numbers yet
+        with np.errstate(all="ignore"):
             outputs = [y if isinstance(y, Value) else ops.real(y) for y in function([*inputs])]
     finally:
         tracing.reset(token)
@@ -46,12 +76,14 @@ def trace(
         )
         return [x for x in given if type(x) is not float and (x._op or x._era >= era)]
 
-    copies: dict[Any, Any] = {x: x for x in inputs}
+    copies: dict[Any, Any] = {x: Value(nan) for x in inputs}
     stand_ins, build = {}, Simplifier(rules).build
     order = topological_order([y for y in outputs if isinstance(y, Value)], operands_of)
     check_size(len(order), "operations", 3 * MAX_OPERATIONS)  # gradients simplify to about a third
     for node in order:
         operands = tuple(map(copies.get, node.inputs, node.inputs))
+        if node in copies:
+            continue
         if node._era < era:
             if node._op:
                 stand_ins[copies.setdefault(node, Value(nan))] = node
@@ -60,8 +92,8 @@ def trace(
         elif node._op:
             copies[node] = build(node._op, operands)
         else:
-            copies.setdefault(node, node._data)  # a leaf that the function made is a constant
-    return Trace(inputs, [*map(copies.get, outputs, outputs)], stand_ins)
+            copies[node] = node._data  # a leaf that the function made is a constant
+    return Trace([copies[x] for x in inputs], [*map(copies.get, outputs, outputs)], stand_ins)
 
 
 def check_size(count: int, what: str, limit: int = MAX_OPERATIONS) -> None:
