@@ -1,7 +1,9 @@
 """`jit(value_and_grad(f))`, array in and array out, beside CasADi and JAX; compile time, memory."""
 
+import gc
 import subprocess
 import sys
+import tracemalloc
 from functools import partial
 from statistics import geometric_mean
 
@@ -123,6 +125,7 @@ def scaling():
         ("pendulum", 2),
         ("pendulum", 2000),
         ("pendulum", 20000),
+        ("pendulum", 40000),
         ("hidden", 30),
         ("hidden", 300),
     ]:
@@ -131,9 +134,31 @@ def scaling():
         row(name, *map(float, figures))
 
 
+def memory():
+    """What Python and NumPy allocate for a first `fit`, with float64 data that needs no copy."""
+    table("784-100-10 on 4,000 rows", "bytes per parameter")
+    X = np.random.default_rng(0).random((4000, 784))
+    for sizes in ([784, 10], [784, 100, 10]):  # the first only imports the compiler
+        tracemalloc.start()
+        model = nn.MLP(sizes, seed=0)
+        optimizer = nn.SGD(model.parameters(), 0.1)
+        own = tracemalloc.get_traced_memory()[0]
+        nn.fit(model, X, np.arange(4000) % 10, optimizer, batch_size=10)
+        gc.collect()
+        kept, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    for name, size in [
+        ("the model", own),
+        ("extra, at the peak", peak - own),
+        ("extra, afterwards", kept - own),
+    ]:
+        row(name, size / len(optimizer.params))
+
+
 if __name__ == "__main__":
     if sys.argv[1:]:
         first_call(sys.argv[1], int(sys.argv[2]))
     else:
         scaling()
+        memory()
         compare()

@@ -1,7 +1,8 @@
 """Microseconds per step of `nn.fit` beside PyTorch, NumPy and JAX, and `predict`, in float64.
 
-Our time is that of a whole call of `fit`, for 30 epochs of 4,000 rows: it checks the data and
-moves the weights to native memory and back every time. The peers are timed an epoch at a time, with their set-up left out.
+Our time is that of a whole call of `fit`, for 30 epochs of 4,000 rows: it checks the data and moves
+the weights to native memory and back every time. The peers are timed an epoch at a time, with
+their set-up left out.
 """
 
 import sys
