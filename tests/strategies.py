@@ -5,6 +5,12 @@ from typing import NamedTuple
 from hypothesis import strategies as st
 
 import autograd as ag
+from autograd import ops
+
+
+def arity(op):
+    """How many operands to try. From Python 3.12, a sum of three terms rounds in its own way."""
+    return {ops.dot: 3, ops.add_n: 2}.get(op) or len(op.partials)
 
 
 def _fan(a, b, c):

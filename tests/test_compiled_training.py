@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from strategies import kinked_programs
+from strategies import arity, kinked_programs
 
 import autograd as ag
 import nn
@@ -264,7 +264,7 @@ def test_every_op_equals_eager_on_edge_numbers_in_vectors(any_processor):
     X = np.array([*itertools.product(edges, repeat=3)])
 
     def all_ops(row):
-        return [op(*row[: len(op.partials) or 3]) for op in ops.TABLE.values()]
+        return [op(*row[: arity(op)]) for op in ops.TABLE.values()]
 
     assert_allclose(map_rows(all_ops, X), [*map(all_ops, X.tolist())], rtol=2e-15)
 

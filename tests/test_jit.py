@@ -18,7 +18,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from numpy.testing import assert_allclose, assert_array_equal
-from strategies import kinked_programs, points, programs
+from strategies import arity, kinked_programs, points, programs
 
 import autograd as ag
 import nn
@@ -48,7 +48,7 @@ def test_hessians_and_jacobians_equal_eager(program, point):
 def test_every_op_equals_eager_on_edge_numbers(name):
     op = ops.TABLE[name]
     compiled = jit(lambda *xs: op(*xs))
-    cases = [*itertools.product(EDGES, repeat=len(op.partials) or 3)]
+    cases = [*itertools.product(EDGES, repeat=arity(op))]
     assert_allclose([compiled(*c) for c in cases], [op(*c) for c in cases], rtol=1e-15)
 
 
