@@ -124,6 +124,9 @@ MODULES = {
     "computed weights": lambda w, x: [ag.dot([v.exp() for v in w[j : j + 4]], x) for j in (0, 4)],
     "constant weights": lambda w, x: [ag.dot([1, 2, w[0], 4], x, 5), ag.dot(w[:2], w[2:4])],
     "swapped roles": lambda w, x: [w[0] * w[1], w[1] + w[0] * w[2].detach()],
+    "a gradient that reads an updated weight": lambda w, x: [
+        (w[k] * w[k + 2]).sin() + w[k + 2] * x[k] for k in (0, 1)
+    ],
     "a constant output": lambda w, x: [w[0] ** 0 + w[1] * x[0], 0.5],
     "own slope": lambda w, x: ag.grad(lambda u: ag.dot(w[:2], u).sigmoid())(x[:2]),
     "softmax": lambda w, x: nn.softmax([a * b for a, b in zip(w, x)])[:2],
