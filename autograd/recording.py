@@ -5,6 +5,7 @@ None of this is needed to understand backpropagation.
 
 import threading
 import weakref
+from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,6 +15,8 @@ from autograd.ops import Node
 
 class Clock:
     """Each Value notes the era it was made in, which tells what `f` made from what it found."""
+
+    __slots__ = ("era",)
 
     def __init__(self) -> None:
         self.era = 0
@@ -34,6 +37,7 @@ class TraceError(TypeError):
 class Tracing(NamedTuple):
     era: int
     detached: dict[Any, Any]  # each detach() result's source, which compiled code must still read
+    made: Iterator[int]  # counts the nodes
 
 
 tracing: ContextVar[Tracing | None] = ContextVar("tracing", default=None)

@@ -249,9 +249,16 @@ def test_threads_share_a_compiled_function():
         assert max(pool.map(error, range(300))) < 1e-14
 
 
-def test_a_graph_past_the_limit_is_refused():
-    with pytest.raises(TraceError, match=r"too large.*1,000,000"):
-        jit(np.sum)(np.zeros(trace.MAX_OPERATIONS + 1))
+def test_a_graph_past_the_limit_is_refused_before_it_is_finished(monkeypatch):
+    def endless(x):
+        while True:
+            x = x * 2
+
+    with pytest.raises(TraceError, match=r"too large.*2,000,000"):
+        jit(np.sum)(np.zeros(trace.MAX_NODES + 1))
+    monkeypatch.setattr(trace, "MAX_NODES", 1000)
+    with pytest.raises(TraceError, match="too large"):
+        jit(endless)(1)
 
 
 def test_without_the_extra_the_rest_works_and_jit_says_how_to_install_it():

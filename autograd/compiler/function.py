@@ -14,7 +14,7 @@ from autograd import tree
 from autograd.compiler import machine, straight
 from autograd.compiler.lowering import SCALAR
 from autograd.compiler.simplify import operations
-from autograd.compiler.trace import check_size, trace
+from autograd.compiler.trace import trace
 from autograd.functional import differentiating
 from autograd.ops import real
 from autograd.recording import refuse_tracing, tracing
@@ -87,7 +87,6 @@ class Compiled:
 
         inputs, outputs, stand_ins = trace(flat, numbers, SCALAR)
         order = operations(outputs)
-        check_size(len(order), "operations")
         read, given = [x for node in order for x in node.inputs] + outputs, set(inputs)
         outside = [*{x: 0 for x in read if type(x) is not float and not x._op and x not in given}]
         self.captured = [stand_ins.get(x, x) for x in outside]

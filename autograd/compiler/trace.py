@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from itertools import count
 from math import nan
 from typing import Any, NamedTuple
 
@@ -10,10 +11,10 @@ import numpy as np
 from autograd import ops
 from autograd.backward import topological_order
 from autograd.compiler.simplify import Rules, Simplifier, operations
-from autograd.recording import TraceError, Tracing, clock, refuse_tracing, tracing
+from autograd.recording import Clock, TraceError, Tracing, clock, refuse_tracing, tracing
 from autograd.value import Value
 
-MAX_OPERATIONS = 1_000_000
+MAX_NODES = 2_000_000
 # In machine code, fan-out is only a second read.
 COPIES: Rules = dict.fromkeys([ops.repeat, ops.branch, ops.positive], lambda x: x)
 detach = ops.Op("detach", ops.positive.value, lambda y, x: 0.0)
@@ -53,6 +54,17 @@ class Input(Value):
         return object.__hash__(self)
 
 
+class CountingClock(Clock):
+    """Every new node reads the era, so this stops a runaway trace at no cost to eager code."""
+
+    __slots__ = ()
+
+    def __getattribute__(self, name: str) -> Any:
+        if (state := tracing.get()) and (made := next(state.made)) > MAX_NODES:
+            check_size(made, "nodes", MAX_NODES)
+        return object.__getattribute__(self, name)
+
+
 def trace(
     function: Callable[[list[Value]], list[Any]], numbers: Sequence[float], rules: Rules = COPIES
 ) -> Trace:
@@ -60,15 +72,17 @@ def trace(
 
     It runs on `numbers`, but cannot look at them.
     """
-    check_size(len(numbers), "inputs")
-    era, detached = state = Tracing(clock.new_era(), {})
+    check_size(len(numbers), "nodes", MAX_NODES)
+    era, detached, _ = state = Tracing(clock.new_era(), {}, count(len(numbers) + 1))
     inputs: list[Value] = [*map(Input, numbers)]
     token = tracing.set(state)
     try:
+        clock.__class__ = CountingClock
         with np.errstate(all="ignore"):
             outputs = [y if isinstance(y, Value) else ops.real(y) for y in function([*inputs])]
     finally:
         tracing.reset(token)
+        clock.__class__ = CountingClock if tracing.get() else Clock
 
     def operands_of(node: Value) -> list[Any]:
         given: Any = (
@@ -79,7 +93,7 @@ def trace(
     copies: dict[Any, Any] = {x: Value(nan) for x in inputs}
     stand_ins, build = {}, Simplifier(rules).build
     order = topological_order([y for y in outputs if isinstance(y, Value)], operands_of)
-    check_size(len(order), "operations", 3 * MAX_OPERATIONS)  # gradients simplify to about a third
+    check_size(len(order), "nodes", MAX_NODES)  # another thread may have put the clock back
     for node in order:
         operands = tuple(map(copies.get, node.inputs, node.inputs))
         if node in copies:
@@ -96,9 +110,9 @@ def trace(
     return Trace([copies[x] for x in inputs], [*map(copies.get, outputs, outputs)], stand_ins)
 
 
-def check_size(count: int, what: str, limit: int = MAX_OPERATIONS) -> None:
-    if count > limit:
+def check_size(size: int, what: str, limit: int) -> None:
+    if size > limit:
         raise TraceError(
-            f"too large to compile: {count:,} {what}, and the limit is {limit:,}. "
+            f"too large to compile: the limit is {limit:,} {what}. "
             "Compile one step and call it in a loop, or run without jit"
         )
