@@ -102,7 +102,7 @@ class Probe:
     ) -> None:
         if not callable(f) or not (gradient is None or callable(gradient)):
             raise TypeError("gradcheck takes functions, as in gradcheck(f, x, gradient=df)")
-        wrt = [*wrt] if isinstance(wrt, Iterable) and not isinstance(wrt, dict) else wrt
+        wrt = tree.as_tree(wrt)
         parameters = tree.leaves(wrt)
         if not all(isinstance(p, Value) and not p.op for p in parameters):
             raise TypeError("wrt takes leaf Values, such as model.parameters()")

@@ -26,6 +26,11 @@ def leaves(tree: Any) -> list[Any]:
     return found
 
 
+def as_tree(items: Any) -> Any:
+    """Any iterable but a dict, such as a generator of parameters, as a list."""
+    return [*items] if isinstance(items, Iterable) and not isinstance(items, dict) else items
+
+
 def refill(tree: Any, new_leaves: Iterable[Any]) -> Any:
     """Containers like those of `tree`, holding `new_leaves`."""
     supply = iter(new_leaves)

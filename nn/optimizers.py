@@ -21,8 +21,7 @@ class Optimizer:
     slots = 0  # numbers that it remembers per parameter
 
     def __init__(self, params: Iterable[Value], lr: float, weight_decay: float = 0) -> None:
-        is_run = isinstance(params, Iterable) and not isinstance(params, dict)
-        given = tree.leaves([*params] if is_run else params)
+        given = tree.leaves(tree.as_tree(params))
         if not all(isinstance(p, Value) and not p._op for p in given):
             raise TypeError("an optimiser takes leaf Values, such as model.parameters()")
         if not given:

@@ -42,9 +42,8 @@ class Code:
         self.lines: list[str] = []
 
     def __str__(self) -> str:
-        linkage = {"run": "void"}
         definitions = [
-            f"define {linkage.get(name, 'internal void')} @{name}{text}"
+            f"define {'external' if name == 'run' else 'internal'} void @{name}{text}"
             for text, name in self.functions.items()
         ]
         return "\n".join([*self.declarations, *definitions])
@@ -62,9 +61,8 @@ class Code:
         return name
 
     def call(self, function: str, result: str, *arguments: tuple[str, str]) -> str:
-        self.declarations[f"declare {result} @{function}({', '.join(t for t, _ in arguments)})"] = (
-            None
-        )
+        kinds = ", ".join(kind for kind, _ in arguments)
+        self.declarations[f"declare {result} @{function}({kinds})"] = None
         return self.emit(f"call {result} @{function}({', '.join(map(' '.join, arguments))})")
 
     def apply(self, op: ops.Op, operands: Sequence[Operand], lanes: int = 1) -> str:

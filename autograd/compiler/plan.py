@@ -150,14 +150,11 @@ def _tidy(outputs: list[Any], inputs: list[Value]) -> list[Any]:
         if node._op is ops.dot:
             a, b, bias = _split(node)
             dots[node] = (a, b, bias) if by_row.isdisjoint(a) else (b, a, bias)
-    applied, readers = (
-        Counter(w for w, _, _ in dots.values()),
-        Counter(x for _, x, _ in dots.values()),
-    )
+    applied = Counter(weights for weights, _, _ in dots.values())
+    readers = Counter(xs for _, xs, _ in dots.values())
     sums = {node for node in order if node._op is ops.add}
-    uses = Counter(
-        filter(sums.__contains__, chain(outputs, *[n.inputs for n in order] * bool(sums)))
-    )
+    reads = chain(outputs, *[node.inputs for node in order]) if sums else ()
+    uses = Counter(filter(sums.__contains__, reads))
     inner = {node.inputs[0] for node in sums if uses[node.inputs[0]] == 1}
     new: dict[Any, Any] = {}
 

@@ -95,7 +95,6 @@ def trace(
     order = topological_order([y for y in outputs if isinstance(y, Value)], operands_of)
     check_size(len(order), "nodes", MAX_NODES)  # another thread may have put the clock back
     for node in order:
-        operands = tuple(map(copies.get, node.inputs, node.inputs))
         if node in copies:
             continue
         if node._era < era:
@@ -104,7 +103,7 @@ def trace(
         elif node in detached:
             copies[node] = build(detach, (copies.get(detached[node], detached[node]),))
         elif node._op:
-            copies[node] = build(node._op, operands)
+            copies[node] = build(node._op, tuple(map(copies.get, node.inputs, node.inputs)))
         else:
             copies[node] = node._data  # a leaf that the function made is a constant
     return Trace([copies[x] for x in inputs], [*map(copies.get, outputs, outputs)], stand_ins)
