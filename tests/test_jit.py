@@ -4,6 +4,7 @@ import enum
 import gc
 import itertools
 import math
+import pickle
 import subprocess
 import sys
 import traceback
@@ -205,6 +206,7 @@ def test_masks_and_enums_keep_their_meaning():
         np.array([1, 10]),
     )
     assert [f(x, x > 5, Mode.A), f(x, x < 5, Mode.A), f(x, x < 5, Mode.B)] == [20, 2, 3]
+    assert f(x, pickle.loads(pickle.dumps(x > 5)), Mode.B) == 30  # as a worker process gets it
     with pytest.raises(TraceError, match="indexing"):
         jit(lambda x, i: x[i])(x, np.array([0]))
 

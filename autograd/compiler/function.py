@@ -21,7 +21,7 @@ from autograd.recording import refuse_tracing, tracing
 from autograd.value import Value
 
 MAX_VERSIONS = 64
-FLOAT, BOOL = np.dtype(float), np.dtype(bool)
+FLOAT = np.dtype(float)
 pack = struct.Struct("d").pack
 
 
@@ -103,7 +103,7 @@ def _flatten(x: Any, numbers: list[bytes]) -> Any:
     if kind is float:
         return numbers.append(pack(x))
     if kind is np.ndarray or kind is np.memmap:
-        if x.dtype is BOOL:
+        if x.dtype is not FLOAT and x.dtype == bool:
             return "mask", x.shape, x.tobytes()
         numbers.append((x if x.dtype is FLOAT else _floats(x)).tobytes())
         return x.shape
@@ -131,7 +131,7 @@ def _floats(x: Any) -> Any:
     """`x`, with each array of numbers in it as an array of floats."""
     if isinstance(x, (tuple, list, dict)):
         return [*map(_floats, x.values() if isinstance(x, dict) else x)]
-    if not isinstance(x, np.ndarray) or x.dtype is BOOL:
+    if not isinstance(x, np.ndarray) or x.dtype == bool:
         return x
     if x.dtype.kind in "iuf":
         return x.astype(float)
