@@ -3,8 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from autograd.functional import grad, hessian, jacobian, jvp, value_and_grad
-from autograd.graph import Graph
+from autograd.calculus.derivatives import grad, hessian, jacobian, jvp, value_and_grad
+from autograd.calculus.primitives import primitive
+from autograd.calculus.sums import add_n, dot
 from autograd.ops import (
     atan,
     cos,
@@ -13,7 +14,6 @@ from autograd.ops import (
     log1p,
     maximum,
     minimum,
-    primitive,
     relu,
     sigmoid,
     sin,
@@ -23,23 +23,31 @@ from autograd.ops import (
     tanh,
     where,
 )  # fmt: skip
-from autograd.recording import TraceError
-from autograd.value import Value, add_n, dot
+from autograd.support.grouping import group
+from autograd.support.listening import TraceError
+from autograd.value import Value
 
 __all__ = [
     "GradcheckError", "Graph", "TraceError", "Value", "add_n", "atan", "cos", "dot", "draw", "exp",
-    "explain", "grad", "gradcheck", "hessian", "jacobian", "jit", "jvp", "log", "log1p", "maximum",
-    "minimum", "primitive", "relu", "sigmoid", "sin", "softplus", "sqrt", "tan", "tanh",
+    "explain", "grad", "gradcheck", "group", "hessian", "jacobian", "jit", "jvp", "log", "log1p",
+    "maximum", "minimum", "primitive", "relu", "sigmoid", "sin", "softplus", "sqrt", "tan", "tanh",
     "value_and_grad", "where",
 ]  # fmt: skip
 
 if TYPE_CHECKING:
-    from autograd.checking import GradcheckError, gradcheck
+    from autograd.checking.gradcheck import GradcheckError, gradcheck
     from autograd.compiler import jit
     from autograd.viz import draw, explain
+    from autograd.viz.graph import Graph
 else:
-    _HOMES = {"gradcheck": "checking", "GradcheckError": "checking", "jit": "compiler"}
-    _HOMES |= {"draw": "viz", "explain": "viz"}
+    _HOMES = {
+        "gradcheck": "checking.gradcheck",
+        "GradcheckError": "checking.gradcheck",
+        "jit": "compiler",
+        "Graph": "viz.graph",
+        "draw": "viz",
+        "explain": "viz",
+    }
 
     def __getattr__(name):
         """Load the upper parts on first use, so that importing the engine stays quick."""

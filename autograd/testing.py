@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from autograd import tree
-from autograd.checking import Probe, Report
-from autograd.functional import Function
+from autograd.calculus.derivatives import Function
+from autograd.checking.gradcheck import Probe, Report
+from autograd.support import tree
 
 try:
     import hypothesis

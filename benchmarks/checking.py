@@ -35,7 +35,7 @@ def scaled(g, point, rng):
 def one_op(rng):
     name = rng.choice(SINGLE)
     op = ops.TABLE[name]
-    return op, [rng.uniform(0.01 if name in POSITIVE else -4, 4) for _ in op.partials]
+    return op, [rng.uniform(0.01 if name in POSITIVE else -4, 4) for _ in range(op.arity)]
 
 
 def graph(rng, steps=SMOOTH):
@@ -75,7 +75,7 @@ def slopes(f, point):
 @contextmanager
 def broken(op, index, factor):
     rules = op.partials
-    op.partials = (*rules[:index], lambda *at: factor * rules[index](*at), *rules[index + 1 :])
+    op.partials = lambda *at: [p * (factor if i == index else 1) for i, p in enumerate(rules(*at))]
     try:
         yield
     finally:
@@ -88,7 +88,7 @@ def faulty(make, rng, factor=1.0001):
     while True:
         g, point = make(rng)
         op = g if isinstance(g, ops.Op) else ops.TABLE[rng.choice(SINGLE)]
-        index, true = rng.randrange(len(op.partials)), slopes(g, point)
+        index, true = rng.randrange(op.arity), slopes(g, point)
         with broken(op, index, factor):
             pairs = zip(true, slopes(g, point))
         if any(abs(a) > 1e-4 and abs(b / a - 1) > abs(factor - 1) / 10 for a, b in pairs):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from math import isfinite
 from typing import Any, NamedTuple
 
-from autograd.ops import real
+from autograd.support.floats import real
 
 
 class Table(NamedTuple):

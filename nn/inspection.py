@@ -5,6 +5,7 @@ from typing import Any
 
 from autograd import ops
 from autograd.backward import backpropagate, topological_order
+from autograd.support.grouping import neuron_of
 from autograd.value import Value
 from nn.losses import half_squared_error
 from nn.module import Module
@@ -19,9 +20,10 @@ def deltas(
     """
     outputs = model._outputs(x)
     grads = backpropagate(topological_order([loss(outputs, t)]))
-    layers: dict[Any, dict[int, float]] = {}
-    for node in topological_order(outputs[::-1], lambda node: node.inputs[::-1]):
-        if node._op is ops.dot and node._tag.group:
-            layer, neuron = node._tag.group
-            layers.setdefault(layer, {}).setdefault(neuron, grads.get(node, 0.0))
+    layers: dict[object, dict[int, float]] = {}
+    for node in topological_order(y for y in outputs if isinstance(y, Value)):
+        if node.operation is ops.dot and (neuron := neuron_of(node)):
+            layers.setdefault(neuron.layer, {}).setdefault(
+                neuron.index, grads.get(node.serial, 0.0)
+            )
     return [[found.get(j + 1, 0.0) for j in range(max(found))] for found in layers.values()]

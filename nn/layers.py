@@ -1,30 +1,30 @@
-"""`Neuron`, `Layer` and `MLP`. There is no calculus here: the gradients come out of the graph."""
+"""`Neuron`, `Layer` and `MLP`. There is no calculus here: the gradients come out of the graph.
+
+The base classes in `naming.py` only label the nodes for pictures and the weights for files.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, reduce
 from itertools import pairwise
-from operator import iadd, index
-from random import Random
-from typing import Any
 
-from autograd.backward import topological_order
-from autograd.recording import clock
-from autograd.value import Tag, Value, dot, fan_out
+from autograd import Value, dot, ops
+from autograd.support.floats import at_least_one
+from autograd.value import Operand, unary
 from nn.module import Module
+from nn.naming import NamedLayer, NamedNeuron, name_layers
+from nn.options import layer_sizes, seeded
 
-Activation = str | Callable[[Value], Value]
-Row = Iterable[Value | float]
+Activation = str | Callable[[Value], Operand]
+Row = Iterable[Operand]
 ACTIVATIONS: dict[str, Callable[[Value], Value]] = {
     "sigmoid": Value.sigmoid,
     "tanh": Value.tanh,
     "relu": Value.relu,
     "linear": lambda net: net,
 }
-_OWN = {"weights", "bias", "_net_tag", "_output_tag"}  # the attributes of a plain Neuron
 
 
-class Neuron(Module):
-    """`activation(dot(weights, x) + bias)`, as one Value."""
+class Neuron(NamedNeuron):
+    """y = f(w · x + b), as one Value."""
 
     def __init__(
         self,
@@ -39,54 +39,27 @@ class Neuron(Module):
                 f"activation is one of {[*ACTIVATIONS]} or a function, got {activation!r}"
             )
         # This spread keeps the variance of the signal steady from layer to layer.
-        spread = ((2 if activation == "relu" else 1) / positive_int(n_in, "n_in")) ** 0.5
+        spread = ((2 if activation == "relu" else 1) / at_least_one(n_in, "n_in")) ** 0.5
         gauss = seeded(seed).gauss
         self.weights = [Value(gauss(0.0, spread)) for _ in range(n_in)]
         self.bias = Value(0.0) if bias else None
         self.activation = activation
-        self._name("w", "b", "net", "y", "", (object(), 1))
+        super().__init__()
 
     def forward(self, x: Row) -> Value:
         """The output for one row of inputs."""
-        net = dot(self.weights, x, self.bias)
-        net._tag = self._net_tag
-        if isinstance(self.activation, str):
-            output = ACTIVATIONS[self.activation](net)
-        else:
-            era = clock.new_era()
-            output = self.activation(net)
-            if not isinstance(output, Value):  # as in `lambda x: x if x > 0 else 0`
-                output = Value(output)
-            for node in topological_order([output], lambda n: n.inputs if n._era >= era else ()):
-                if node._era >= era:
-                    node._tag = Tag(node.label, net._tag.group)
-        output._tag = self._output_tag
-        return output
-
-    def _name(self, w: str, b: str, net: str, y: str, j: str, group: tuple[object, int]) -> None:
-        """Label the nodes, with subscript `j`, and tag them as one neuron for drawings."""
-        row = w + j + ("," if j and (len(j) > 1 or len(self.weights) > 9) else "")
-        for i, weight in enumerate(self.weights, 1):
-            weight._tag = Tag(row + _subscript(i), group)
-        if self.bias is not None:
-            self.bias._tag = Tag(b + j, group)
-        self._net_tag, self._output_tag = Tag(net.format(j), group), Tag(y + j, group)
-
-    def _parts(self) -> dict[str, Any]:
-        return {"weight" if name == "weights" else name: v for name, v in vars(self).items()}
-
-    def _is_stock(self) -> bool:
-        return _unchanged(self, Neuron) and isinstance(self.activation, str)
-
-    def _blueprint(self) -> list[Any]:
-        return [self.activation, self.bias, *self.weights]
+        f = ACTIVATIONS[self.activation] if isinstance(self.activation, str) else self.activation
+        y = f(dot(self.weights, x, self.bias))
+        return y if isinstance(y, Value) else Value(y)  # f may be `lambda x: x if x > 0 else 0`
 
     def __repr__(self) -> str:
         return f"Neuron({len(self.weights)}, activation={self.activation!r})"
 
 
-class Layer(Module):
-    """`n_out` neurons on the same inputs: one REPEAT node per input, one `dot` node per neuron."""
+class Layer(NamedLayer):
+    """y = f(W x + b): `n_out` neurons on the same inputs."""
+
+    neurons: list[Neuron]
 
     def __init__(
         self,
@@ -100,48 +73,23 @@ class Layer(Module):
         random = seeded(seed)
         self.neurons = [
             Neuron(n_in, activation=activation, bias=bias, seed=random.getrandbits(64))
-            for _ in range(positive_int(n_out, "n_out"))
+            for _ in range(at_least_one(n_out, "n_out"))
         ]
-        self._name("x", "w", "b", "net{}", "y")
+        super().__init__()
 
     def forward(self, x: Row) -> list[Value]:
-        """One output per neuron, for one row of inputs."""
-        try:
-            copies = tuple(map(fan_out, x))
-        except TypeError as error:
-            raise type(error)(
-                f"expected one row of numbers, such as [x] (predict takes many rows): {error}"
-            ) from None
-        if len(copies) != len(self._input_tags):
-            raise ValueError(f"expected a row of {len(self._input_tags)} inputs, got {len(copies)}")
-        for copy, tag in zip(copies, self._input_tags):
-            if type(copy.inputs[0]) is float:  # a Value keeps its own label
-                copy._tag = tag
-        return [neuron.forward(copies) for neuron in self.neurons]
-
-    def _name(self, x: str, w: str, b: str, net: str, y: str) -> None:
-        self._input_tags = [Tag(x + _subscript(i + 1)) for i in range(len(self.neurons[0].weights))]
-        layer = object()
-        for j, neuron in enumerate(self.neurons, 1):
-            neuron._name(w, b, net, y, _subscript(j), (layer, j))
-
-    def _parts(self) -> dict[str, Any]:
-        own = {name: v for name, v in vars(self).items() if name not in ("neurons", "_input_tags")}
-        if any(type(neuron) is not Neuron for neuron in self.neurons):
-            return {"neurons": self.neurons, **own}
-        weight, bias = [n.weights for n in self.neurons], [n.bias for n in self.neurons]
-        rest = [{k: v for k, v in vars(n).items() if k not in _OWN} for n in self.neurons]
-        return {"weight": weight, "bias": bias, "neurons": rest, **own}  # an activation may learn
-
-    def _is_stock(self) -> bool:
-        return _unchanged(self, Layer) and all(neuron._is_stock() for neuron in self.neurons)
-
-    def _blueprint(self) -> list[Any]:
-        return reduce(iadd, [neuron._blueprint() for neuron in self.neurons], [Layer])
+        """One output per neuron. Every neuron uses each input, so each input gets a REPEAT."""
+        copies = [fan_out(number) for number in x]
+        return [neuron(copies) for neuron in self.neurons]
 
     def __repr__(self) -> str:
-        sizes = f"{len(self._input_tags)}, {len(self.neurons)}"
-        return f"Layer({sizes}, activation={self.neurons[0].activation!r})"
+        first = self.neurons[0]
+        return f"Layer({len(first.weights)}, {len(self.neurons)}, activation={first.activation!r})"
+
+
+def fan_out(x: Operand) -> Value:
+    """A REPEAT node over `x`. Each use of it is a branch."""
+    return unary(ops.repeat, x) if isinstance(x, Value) else Value.apply(ops.repeat, [x])
 
 
 class MLP(Module):
@@ -153,70 +101,26 @@ class MLP(Module):
     def __init__(
         self,
         sizes: Sequence[int],
-        *_: None,
+        *misplaced: None,
         activation: Activation = "sigmoid",
         output: Activation | None = None,
         bias: bool = True,
         seed: int | None = None,
     ) -> None:
-        if _ or not isinstance(sizes, Iterable):
-            flat = [
-                n for part in (sizes, *_) for n in (part if isinstance(part, Iterable) else [part])
-            ]
-            example = flat if all(isinstance(n, int) for n in flat) and flat[1:] else [2, 4, 1]
-            raise TypeError(f"give MLP its sizes as one list, and options by name: MLP({example})")
-        sizes = [positive_int(n, "each size") for n in sizes]
-        if len(sizes) < 2:
-            raise ValueError(f"sizes needs the inputs and at least one layer, got {sizes}")
+        sizes = layer_sizes(sizes, *misplaced)
         activations = [activation] * (len(sizes) - 2) + [activation if output is None else output]
         random = seeded(seed)
         self.layers = [
             Layer(n_in, n_out, activation=f, bias=bias, seed=random.getrandbits(64))
             for (n_in, n_out), f in zip(pairwise(sizes), activations)
         ]
-        if len(self.layers) == 2:
-            self.layers[0]._name("z", "v", "a", "net(y{})", "y")
-            self.layers[1]._name("y", "w", "b", "net(o{})", "o")
-        elif len(self.layers) > 2:
-            for depth, layer in enumerate(self.layers, 1):
-                up = f"({depth})".translate(str.maketrans("(0123456789)", "⁽⁰¹²³⁴⁵⁶⁷⁸⁹⁾"))
-                layer._name("z", "w" + up, "b" + up, "net" + up + "{}", "y" + up)
+        name_layers(self.layers)
 
     def forward(self, x: Row) -> list[Value]:
         """The last layer's outputs for one row of inputs."""
-        outputs: Any = x
         for layer in self.layers:
-            outputs = layer(outputs)
-        return [*outputs]
-
-    def _is_stock(self) -> bool:
-        return _unchanged(self, MLP) and all(
-            isinstance(layer, Module) and layer._is_stock() for layer in self.layers
-        )
-
-    def _blueprint(self) -> list[Any]:
-        return reduce(iadd, [layer._blueprint() for layer in self.layers], [])
+            x = layer(x)
+        return [*x]  # type: ignore[list-item]
 
     def __repr__(self) -> str:
         return f"MLP({', '.join(map(repr, self.layers))})"
-
-
-def positive_int(number: Any, name: str) -> int:
-    if not hasattr(type(number), "__index__"):
-        raise TypeError(f"{name} must be a whole number, got {number!r}")
-    if number < 1:
-        raise ValueError(f"{name} must be at least 1, got {number}")
-    return index(number)
-
-
-def seeded(seed: int | None) -> Random:
-    return Random(None if seed is None else index(seed))
-
-
-def _unchanged(module: Module, kind: type) -> bool:
-    return type(module) is kind and "forward" not in vars(module)
-
-
-@cache
-def _subscript(number: int) -> str:
-    return str(number).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))

@@ -5,32 +5,39 @@ from math import nan
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from autograd import ops, tree
-from autograd.ops import exp, log, log1p, maximum, power, real, softplus, where
-from autograd.recording import tracing
-from autograd.value import Value, add_n, dot
+from autograd import ops
+from autograd.calculus.sums import add_n, dot
+from autograd.ops import exp, log, log1p, maximum, power, softplus, where
+from autograd.support import tree
+from autograd.support.floats import real
+from autograd.support.grouping import grouped
+from autograd.support.listening import is_tracing
+from autograd.value import Value
 from nn.data import class_index
 
 Row = Iterable[Value | float] | Value | float
 SUM_SLACK = 0.02  # probabilities may have been rounded, as in 0.33, 0.33, 0.33
 
 
+@grouped("½ Σ (t − o)²")
 def half_squared_error(outputs: Row, targets: Row) -> Any:
     """½ Σ (t − o)², whose gradient by each output is simply o − t."""
     return 0.5 * _total([power(t - o, 2.0) for o, t in _pairs(outputs, targets)])
 
 
+@grouped("mean (t − o)²")
 def mean_squared_error(outputs: Row, targets: Row) -> Any:
     """The mean of (t − o)² over the outputs."""
     squares = [power(t - o, 2.0) for o, t in _pairs(outputs, targets)]
     return _total(squares) / len(squares)
 
 
+@grouped("binary cross-entropy")
 def binary_cross_entropy(outputs: Row, targets: Row) -> Any:
     """−Σ [t log p + (1 − t) log(1 − p)] over probabilities p. Exact for a saturated sigmoid."""
     terms = []
     for p, t in _pairs(outputs, targets):
-        if isinstance(p, Value) and p._op is ops.sigmoid:
+        if isinstance(p, Value) and p.operation is ops.sigmoid:
             [z] = p.inputs  # p may have rounded to 0 or 1, but −log p is softplus(−z) exactly
             term = t * softplus(-z) + (1 - t) * softplus(z)
         else:  # where() makes 0 log 0 count as 0
@@ -39,6 +46,7 @@ def binary_cross_entropy(outputs: Row, targets: Row) -> Any:
     return _total(terms)
 
 
+@grouped("cross-entropy")
 def cross_entropy(outputs: Row, targets: Row) -> Any:
     """−Σ t log softmax(outputs), for logits and either a class index or probabilities."""
     logits, wanted = _row(outputs), _row(targets)
@@ -46,11 +54,11 @@ def cross_entropy(outputs: Row, targets: Row) -> Any:
         raise ValueError(
             "cross_entropy needs one output per class: for one, use binary_cross_entropy"
         )
-    if all(isinstance(z, Value) and z._op is ops.sigmoid for z in logits):
+    if all(isinstance(z, Value) and z.operation is ops.sigmoid for z in logits):
         raise ValueError('cross_entropy takes logits, not sigmoids: build with output="linear"')
     if len(wanted) == 1:
         [index] = wanted
-        if not (isinstance(index, Value) and tracing.get()):
+        if not (isinstance(index, Value) and is_tracing()):
             index = class_index(real(index), len(logits))
         wanted = [where(abs(index - k), 0.0, 1.0) for k in range(len(logits))]
     _pairs(logits, wanted)
@@ -60,6 +68,7 @@ def cross_entropy(outputs: Row, targets: Row) -> Any:
     return _checked(loss, wanted, "cross_entropy's targets", total=True)
 
 
+@grouped("softmax")
 def softmax(logits: Row) -> list[Any]:
     """Probabilities in proportion to exp(logit)."""
     powers = [exp(z) for z in _shift(_row(logits))]
@@ -117,7 +126,7 @@ def _pairs(outputs: Any, targets: Any) -> list[tuple[Any, Any]]:
 
 def _checked(loss: Any, row: Sequence[Any], what: str, total: bool = False) -> Any:
     """`loss`, if `row` holds probabilities. If not, compiled code, which cannot raise, gets NaN."""
-    number: Any = Value.detach if tracing.get() else attrgetter("data")
+    number: Any = Value.detach if is_tracing() else attrgetter("data")
     xs: list[Any] = [number(x) if isinstance(x, Value) else x for x in row]
     excess: Any = add_n([(abs(x) - x) + (abs(x - 1) + (x - 1)) for x in xs])  # 0 from 0 to 1
     if total:

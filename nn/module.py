@@ -3,15 +3,24 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from math import isfinite
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
-from autograd import compiler, tree
-from autograd.ops import real
-from autograd.recording import TraceError, refuse_tracing
+from autograd import compiler
+from autograd.support import tree
+from autograd.support.floats import real
+from autograd.support.listening import TraceError, refuse_tracing
 from autograd.value import Value
 from nn.data import Table, read_table
+from nn.ingredients import ingredients
 
 COMPILE_ROWS, COMPILE_WORK = 16, 100_000  # `predict` compiles from these rows, rows × parameters
+Output = TypeVar("Output", covariant=True)
+
+
+class Forward(Protocol[Output]):
+    """This lets a type checker see that calling a module gives what its `forward` gives."""
+
+    def forward(self, x: Any, /) -> Output: ...
 
 
 class Module:
@@ -21,29 +30,29 @@ class Module:
         """The outputs, as a list of Values, for one row of inputs."""
         raise NotImplementedError(f"{type(self).__name__} must define forward(self, x)")
 
-    def __call__(self, x: Any) -> Any:
+    def __call__(self: Forward[Output], x: Any) -> Output:
         """Run `forward` on one row."""
         return self.forward(x)
 
     def parameters(self) -> list[Value]:
         """Every leaf Value in this module and those inside it, each once."""
-        return [*dict.fromkeys(tree.leaves(self._entries()))]
+        return [*{p.serial: p for p in tree.leaves(self._entries())}.values()]
 
     def zero_grad(self) -> None:
         """Set every parameter's `.grad` to 0."""
         for parameter in self.parameters():
-            parameter._grad = 0.0
+            parameter.grad = 0.0
 
     def predict(self, X: Any) -> list[list[float]]:
         """A row of output floats for each row of `X`."""
         refuse_tracing("predict, unlike calling the model on a row,")
         rows = read_table(X, "X")
-        worth_it = rows.height >= COMPILE_ROWS and self._compiles_by_default()
-        if worth_it and rows.height * len(self._blueprint()) >= COMPILE_WORK:
-            from nn.compiled import predict
+        stock = ingredients(self) if rows.height >= COMPILE_ROWS else None
+        if stock and rows.height * len(stock) >= COMPILE_WORK and compiler.is_installed():
+            from nn.training.compiled import predict
 
             with suppress(TraceError):  # too large
-                return predict(self, rows)
+                return predict(self, stock, rows)
         first = self._first_outputs(rows)
         outputs = (self._outputs(rows.row(i)) if i else first for i in range(rows.height))
         return [[y.data if isinstance(y, Value) else real(y) for y in row] for row in outputs]
@@ -93,17 +102,6 @@ class Module:
             advice = " (X is a list of rows: one row is [row])" if rows.was_flat else ""
             raise ValueError(f"row 0 of X: {error}{advice}") from error
 
-    def _is_stock(self) -> bool:
-        """Whether only the library's own code runs in `forward`, so that tracing it is safe."""
-        return False
-
-    def _blueprint(self) -> list[Any]:
-        """For a stock module, the objects that decide its graph."""
-        return []
-
-    def _compiles_by_default(self) -> bool:
-        return self._is_stock() and compiler.is_installed()
-
 
 def _entries_of(key: str, part: Any, inside: tuple[int, ...]) -> Iterator[tuple[str, Any]]:
     """(key, a parameter or nested lists of nothing else) for all that `part` holds."""
@@ -113,16 +111,15 @@ def _entries_of(key: str, part: Any, inside: tuple[int, ...]) -> Iterator[tuple[
         part = part.tolist()
     if (block := _block(part)) is not None:
         yield key, block
-    elif isinstance(part, (Module, dict, list, tuple)):
-        named = part._parts() if isinstance(part, Module) else part
-        for name, item in named.items() if isinstance(named, dict) else enumerate(named):
+    else:
+        for name, item in tree.items(part._parts() if isinstance(part, Module) else part) or ():
             yield from _entries_of(f"{key}.{name}" if key else str(name), item, (*inside, id(part)))
 
 
 def _block(part: Any) -> Any:
     if isinstance(part, Value):
-        return None if part._op else part
+        return None if part.operation else part
     if not (isinstance(part, (list, tuple)) and part):
         return None
-    block = [x if type(x) is Value and not x._op else _block(x) for x in part]
+    block = [x if type(x) is Value and not x.operation else _block(x) for x in part]
     return None if any(x is None for x in block) else block

@@ -8,8 +8,9 @@ from itertools import chain
 from math import inf, isfinite
 from typing import Any
 
-from autograd import tree
-from autograd.ops import divide, power, real, sqrt
+from autograd.ops import divide, power, sqrt
+from autograd.support import tree
+from autograd.support.floats import real
 from autograd.value import Value
 
 Update = Callable[..., tuple[Any, ...]]
@@ -22,11 +23,11 @@ class Optimizer:
 
     def __init__(self, params: Iterable[Value], lr: float, weight_decay: float = 0) -> None:
         given = tree.leaves(tree.as_tree(params))
-        if not all(isinstance(p, Value) and not p._op for p in given):
+        if not all(isinstance(p, Value) and not p.operation for p in given):
             raise TypeError("an optimiser takes leaf Values, such as model.parameters()")
         if not given:
             raise ValueError("an optimiser needs parameters to move, and got none")
-        self.params: list[Any] = [*dict.fromkeys(given)]
+        self.params: list[Any] = [*{p.serial: p for p in given}.values()]
         self.lr = lr
         self.weight_decay = _setting(weight_decay, "weight_decay")
         self.steps = 0
@@ -48,7 +49,7 @@ class Optimizer:
     def step(self) -> None:
         """Move the parameters and use up their gradients. If one would overflow, none moves."""
         update = self.rule(self.lr, self.steps + 1.0)
-        weights, grads = [p._data for p in self.params], [p._grad for p in self.params]
+        weights, grads = [p.raw_data for p in self.params], [p.raw_grad for p in self.params]
         flat = [*chain.from_iterable(map(update, weights, grads, *self.memory))]
         if len(flat) != len(weights) * (self.slots + 1):
             raise TypeError(f"the rule must return the weight and its {self.slots} memory slot(s)")
@@ -56,13 +57,13 @@ class Optimizer:
             raise FloatingPointError("this step would overflow, so it was not taken")
         weights, *self.memory = (flat[i :: self.slots + 1] for i in range(self.slots + 1))
         for parameter, weight in zip(self.params, weights):
-            parameter._data, parameter._grad = weight, 0.0
+            parameter.raw_data, parameter.raw_grad = weight, 0.0
         self.steps += 1
 
     def zero_grad(self) -> None:
         """Set the parameters' gradients to 0."""
         for parameter in self.params:
-            parameter._grad = 0.0
+            parameter.raw_grad = 0.0
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.params)} parameters, lr={self.lr:g}>"

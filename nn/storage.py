@@ -4,23 +4,25 @@ import os
 from itertools import pairwise
 from typing import Any
 
-from autograd import tree
-from nn.layers import MLP, positive_int
+from autograd.support import tree
+from autograd.support.floats import at_least_one
+from nn.ingredients import ingredients
+from nn.layers import MLP
 
 FORMAT, VERSION = "scalar-autograd MLP", 1
 
 
 def save(model: MLP, path: str | os.PathLike[str]) -> None:
     """Write `model` to `path`. If anything fails, a file that was there stays whole."""
-    import json  # these three would add a quarter to the time of `import nn`
-    import shutil
-    from pathlib import Path
+    import json  # these two would add a quarter to the time of `import nn`
+
+    from autograd.support.files import write_whole
 
     refusal = (
         "save keeps a plain MLP with named activations and no shared weights, which load can "
         "rebuild: for any other module, store its state_dict()"
     )
-    if not (type(model) is MLP and model._is_stock()):
+    if not (type(model) is MLP and ingredients(model)):
         raise ValueError(refusal)
     first, last = model.layers[0].neurons[0], model.layers[-1].neurons[0]
     document = {
@@ -37,21 +39,7 @@ def save(model: MLP, path: str | os.PathLike[str]) -> None:
             raise ValueError("this one would come back different")
     except ValueError as error:
         raise ValueError(f"{refusal} ({error})") from None
-
-    target = Path(path).resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot save {path}: there is no folder {target.parent}")
-    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
-        with draft.open("x", encoding="utf-8") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(json.dumps(document) + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(path, (json.dumps(document) + "\n").encode())
 
 
 def load(path: str | os.PathLike[str]) -> MLP:
@@ -80,7 +68,7 @@ def load(path: str | os.PathLike[str]) -> MLP:
 
 def _build(document: dict[str, Any]) -> MLP:
     sizes = [int(n) if type(n) is float and n.is_integer() else n for n in document["sizes"]]
-    sizes = [positive_int(size, "each size") for size in sizes]  # some tools write 2 as 2.0
+    sizes = [at_least_one(size, "each size") for size in sizes]  # some tools write 2 as 2.0
     activation, output, bias, state = (
         document[k] for k in ("activation", "output", "bias", "state")
     )

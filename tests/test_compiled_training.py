@@ -326,6 +326,6 @@ def test_no_access_goes_past_a_buffer(any_processor, sizes, monkeypatch):
             self.state = self.memory[: executable.state_size]
             self.addresses[0] = self.memory.ctypes.data
 
-    monkeypatch.setattr("nn.compiled.Runner", Walled)
+    monkeypatch.setattr("nn.training.compiled.Runner", Walled)
     X, y = map(before_a_wall, data(11, sizes[0], sizes[-1]))
     assert_paths_agree(nn.MLP(sizes, seed=0), X, y, batch_size=4)

@@ -19,7 +19,7 @@ operands = st.floats(0.1, 3) | st.floats(-3, -0.1)
 
 
 def arity(op):
-    return len(op.partials) or 5
+    return op.arity or 5
 
 
 RULES = [(name, i) for name, op in ops.TABLE.items() for i in range(arity(op))]
@@ -38,23 +38,18 @@ def test_every_op_agrees_with_finite_differences(name):
 def test_breaking_any_rule_by_a_hundredth_of_a_percent_fails_that_check(name, index, monkeypatch):
     op = ops.TABLE[name]
     samples = itertools.product([-1.3, 0.4, 2.1], repeat=arity(op))
-    always_zero = not any(op.partials_at((op(*xs), *xs), [True] * 5)[index] for xs in samples)
+    always_zero = not any(op.partials(op(*xs), *xs)[index] for xs in samples)
 
     def spoil(slope):
         return 1e-4 if always_zero else 1.0001 * slope
 
-    if original := op.all_partials:
-        monkeypatch.setattr(
-            op,
-            "all_partials",
-            lambda at: [spoil(p) if i == index else p for i, p in enumerate(original(at))],
-        )
-    else:
-        rules, rule = [*op.partials], op.partials[index]
-        rules[index] = lambda *at: spoil(rule(*at))
-        monkeypatch.setattr(op, "partials", rules)
+    def spoiled(y, *xs):
+        return [spoil(p) if i == index else p for i, p in enumerate(original(y, *xs))]
+
+    original, count = op.partials, arity(op)
+    monkeypatch.setattr(op, "partials", spoiled)
     with pytest.raises(GradcheckError) as caught:
-        check(op, phases=[Phase.generate])
+        check_gradients(op, *[operands] * count, phases=[Phase.generate])
     assert {c.input for c in caught.value.report.checks if c.verdict == "wrong"} == {
         f"args[{index}]"
     }
@@ -175,7 +170,7 @@ def test_special_numbers_give_what_numpy_gives_and_no_rule_raises(name):
         with np.errstate(all="ignore"):
             expected = float(NUMPY[name](*point))
         assert op(*point) == pytest.approx(expected, rel=1e-14, abs=0, nan_ok=True), point
-        assert all(type(p) is float for p in op.partials_at((op(*point), *point), [True] * 2))
+        assert all(type(p) is float for p in op.partials(op(*point), *point))
 
 
 def test_kinks_give_zero_and_ties_split_evenly():

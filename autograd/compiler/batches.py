@@ -68,18 +68,15 @@ class Runner:
         self.order = np.arange(self.height + executable.rows, dtype=np.int64) % self.height
         self.addresses = [x.ctypes.data for x in (self.memory, self.order, *self.sources)]
         for leaf, values in executable.fixed.items():
-            self[leaf][:] = [x._data for x in values]
+            self[leaf][:] = [x.raw_data for x in values]
 
     def __getitem__(self, leaf: Value) -> Any:
         start, size = self.executable.leaves[leaf]
         return self.memory[start : start + size]
 
-    def shuffle(self, keys: bytes) -> None:
-        """Sort the rows by random 64-bit keys. A key's low bits give way to its row's number."""
-        bits = np.uint64((1 << self.height.bit_length()) - 1)
-        keyed = np.frombuffer(keys, np.uint64) & ~bits | np.arange(self.height, dtype=np.uint64)
-        keyed.sort()
-        self.order[: self.height] = keyed & bits
+    def shuffle(self, keys: memoryview) -> None:
+        """Sort the rows by their keys."""
+        self.order[: self.height] = np.argsort(keys)
 
     def run(self, name: Any, start: int, repeats: int = 1) -> None:
         """Run a program `repeats` times, on consecutive rows of the order from `start`."""

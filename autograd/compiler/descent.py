@@ -7,12 +7,11 @@ import numpy as np
 from autograd.backward import topological_order
 from autograd.compiler.batches import Executable
 from autograd.compiler.linear import ROWS, Product
-from autograd.compiler.plan import Plan
+from autograd.compiler.plan import Plan, dependents
 from autograd.compiler.program import Assignments
 from autograd.compiler.simplify import new_node, operations
 from autograd.compiler.trace import Trace
-from autograd.functional import dependents
-from autograd.recording import TraceError
+from autograd.support.listening import TraceError
 from autograd.value import Value
 
 TILE_ROWS = 128  # a larger batch is summed tile by tile, which bounds the memory
@@ -37,7 +36,7 @@ class Descent:
     def __init__(
         self, row: Trace, width: int, rule: Trace, params: list[Value], height: int, batch: int
     ) -> None:
-        if not topological_order(row.stand_ins.values()).keys().isdisjoint(params):
+        if not set(topological_order(row.stand_ins.values())).isdisjoint(params):
             raise TraceError(
                 "the loss uses a Value that was computed from the parameters before fit began, "
                 "so it would not follow them: compute it inside forward"
@@ -99,8 +98,8 @@ def _substitute(order: list[Value], given: dict[Any, Any]) -> dict[Any, Any]:
     """`given`, and each other node of `order` redone on it."""
     made = dict(given)
     for node in order:
-        if node._op and node not in made:
-            made[node] = new_node(node._op, *map(made.get, node.inputs, node.inputs))
+        if node.operation and node not in made:
+            made[node] = new_node(node.operation, *map(made.get, node.inputs, node.inputs))
     return made
 
 

@@ -1,6 +1,5 @@
 """The function that `jit` returns: pack the arguments, run the machine code, unpack the result."""
 
-import ctypes
 import functools
 import struct
 from collections.abc import Callable
@@ -10,14 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd import tree
-from autograd.compiler import machine, straight
-from autograd.compiler.lowering import SCALAR
-from autograd.compiler.simplify import operations
+from autograd.calculus.derivatives import Run
+from autograd.compiler.native import Native
 from autograd.compiler.trace import trace
-from autograd.functional import differentiating
-from autograd.ops import real
-from autograd.recording import refuse_tracing, tracing
+from autograd.support import tree
+from autograd.support.floats import real
+from autograd.support.listening import is_tracing, listeners, refuse_tracing
 from autograd.value import Value
 
 MAX_VERSIONS = 64
@@ -53,18 +50,16 @@ class Versions:
             key.append(_flatten(kwargs, numbers) if kwargs else None)
         except GivenValue:
             key = []
-        if not key or tracing.get():
+        if not key or is_tracing():
             return self.f(*args, **kwargs)
         if (compiled := self.compiled.get(tuple(key))) is None:
             compiled = Compiled(self.f, (args, kwargs), memoryview(b"".join(numbers)).cast("d"))
             self.compiled = dict([*self.compiled.items(), (tuple(key), compiled)][-MAX_VERSIONS:])
         if compiled.captured:
-            if differentiating.get():  # the caller may want a gradient through those Values
+            if any(isinstance(x, Run) for x in listeners()):  # it may want a gradient by those
                 return self.f(*args, **kwargs)
-            numbers.append(struct.pack(compiled.layout, *[x._data for x in compiled.captured]))
-        outputs = compiled.outputs()  # buffers of its own make a call safe from any thread
-        compiled.run(b"".join(numbers), outputs, compiled.scratch())
-        return compiled.unpack(outputs)
+            numbers.append(struct.pack(compiled.layout, *[x.raw_data for x in compiled.captured]))
+        return compiled.unpack(compiled.native(b"".join(numbers)))
 
 
 class Compiled:
@@ -85,15 +80,9 @@ class Compiled:
                 raise
             return tree.leaves(results[0])
 
-        inputs, outputs, stand_ins = trace(flat, numbers, SCALAR)
-        order = operations(outputs)
-        read, given = [x for node in order for x in node.inputs] + outputs, set(inputs)
-        outside = [*{x: 0 for x in read if type(x) is not float and not x._op and x not in given}]
-        self.captured = [stand_ins.get(x, x) for x in outside]
-        self.layout = f"{len(outside)}d"
-        ir, scratch = straight.emit(inputs + outside, order, outputs)
-        self.run = machine.assemble(ir, machine.host(), optimize=False)
-        self.outputs, self.scratch = ctypes.c_double * len(outputs), ctypes.c_double * scratch
+        self.native = Native(trace(flat, numbers))
+        self.captured = self.native.captured
+        self.layout = f"{len(self.captured)}d"
         self.unpack = _unpacker(results[0], 0)
 
 

@@ -35,13 +35,13 @@ class Product(Op):
     """
 
     def __init__(self, height: int, width: int, depth: int, flip: str = "", rows: int = 1) -> None:
-        super().__init__("product", self._constant, all_partials=self._jacobians)
+        super().__init__("product", self._constant, self._jacobians)
         self.height, self.width, self.depth, self.flip, self.rows = height, width, depth, flip, rows
 
     def _constant(self, a: float, b: float, bias: float = 0.0) -> Any:
         return None if self.depth == ROWS else self.depth * a * b + bias
 
-    def _jacobians(self, point: tuple[Any, ...]) -> list[Jacobian]:
+    def _jacobians(self, *point: Any) -> list[Any]:
         height, width, depth, (_, a, b, *_) = self.height, self.width, self.depth, point
 
         def by_a(grad: Any) -> Any:  # grad @ bᵀ
@@ -65,7 +65,7 @@ class Move(Op):
     """
 
     def __init__(self, height: int, sources: Any, targets: Any, before: int, width: int) -> None:
-        super().__init__("move", self._constant, all_partials=self._jacobians)
+        super().__init__("move", self._constant, self._jacobians)
         self.height, self.before, self.width = height, before, width  # `before` is the old width
         self.sources, self.targets = np.asarray(sources, np.int32), np.asarray(targets, np.int32)
 
@@ -76,6 +76,6 @@ class Move(Op):
     def fills_once(self) -> bool:
         return bool((np.bincount(self.targets, minlength=self.width) == 1).all())
 
-    def _jacobians(self, point: tuple[Any, ...]) -> list[Jacobian]:
+    def _jacobians(self, *point: Any) -> list[Any]:
         back = Move(self.height, self.targets, self.sources, self.width, self.before)
         return [Jacobian(lambda grad: new_node(back, grad))]

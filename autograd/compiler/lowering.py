@@ -1,28 +1,25 @@
 """Each op's value in terms of the few that `ir` has instructions for. No derivative is here."""
 
 import math
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from autograd import ops
 from autograd.compiler.simplify import Rules
 from autograd.compiler.trace import COPIES, detach
 from autograd.ops import Op, exp, log1p, maximum, minimum, where
-
-multiply_add = Op("multiply_add", lambda a, b, c: a * b + c)  # in one rounding, where the CPU can
-two_to = Op("two_to", lambda n: ops.power(2.0, n))  # for a whole n from -1022 to 1023
-copysign = Op("copysign", math.copysign)
-if_zero = Op("if_zero", lambda c, a, b: b if c else a)
+from autograd.support import floats
 
 
-def _sigmoid(x: Any) -> Any:
-    small = exp(-abs(x))
-    return where(x, 1.0, small) / (1.0 + small)
+def _lowered(name: str, value: Any) -> Op:
+    """An op that appears only after differentiating, and so needs no partials."""
+    return Op(name, value, lambda y, *operands: ())
 
 
-def _sigmoid_slope(x: Any) -> Any:
-    small = exp(-abs(x))
-    return small / ((1.0 + small) * (1.0 + small))
+multiply_add = _lowered("multiply_add", lambda a, b, c: a * b + c)  # in one rounding, if it can
+two_to = _lowered("two_to", lambda n: ops.power(2.0, n))  # for a whole n from -1022 to 1023
+copysign = _lowered("copysign", math.copysign)
+if_zero = _lowered("if_zero", lambda c, a, b: b if c else a)
 
 
 def _monomial(c: Any, a: Any, b: Any) -> Any:
@@ -31,8 +28,8 @@ def _monomial(c: Any, a: Any, b: Any) -> Any:
 
 
 def _dot(*operands: Any) -> Any:
-    n = len(operands) // 2
-    return ops.add_n(*operands[2 * n :], *map(ops.multiply, operands[:n], operands[n:]))
+    ws, xs, bias = ops.split_dot(operands)
+    return ops.add_n(*bias, *map(ops.multiply, ws, xs))
 
 
 def _is(x: Any, number: float) -> bool:
@@ -53,16 +50,16 @@ SCALAR: dict[Op, Any] = {
     # 0 * x stays, since it is NaN for an infinite x.
     ops.multiply: lambda a, b: b if _is(a, 1) else a if _is(b, 1) else None,
     ops.power: _power,
-    ops.absolute: lambda x: abs(x.inputs[0]) if x._op is ops.negative else None,
+    ops.absolute: lambda x: abs(x.inputs[0]) if x.operation is ops.negative else None,
     ops.dot: _dot,
     ops.add_n: lambda *xs: reduce(ops.add, xs),
-    ops.sigmoid: _sigmoid,
-    ops.sigmoid_slope: _sigmoid_slope,
-    ops.tanh_slope: lambda x: 4.0 * _sigmoid_slope(2.0 * x),
-    ops.softplus: lambda x: maximum(0.0, x) + log1p(exp(-abs(x))),
+    ops.sigmoid: partial(floats.sigmoid, exp=exp, where=where),
+    ops.sigmoid_slope: partial(floats.sigmoid_slope, exp=exp),
+    ops.tanh_slope: partial(floats.tanh_slope, exp=exp),
+    ops.softplus: partial(floats.softplus, exp=exp, log1p=log1p, relu=ops.relu),
     ops.relu: lambda x: maximum(0.0, x),
     ops.sign: lambda x: where(abs(x), copysign(1.0, x), x),
-    ops.step: lambda x: 0.5 + 0.5 * ops.sign(x),
+    ops.step: partial(floats.step, sign=ops.sign),
     ops.log_base: lambda a: if_zero(a, 0.0, ops.log(a)),
     ops.monomial: _monomial,
 }

@@ -13,10 +13,11 @@ from typing import Any
 
 from autograd import ops
 from autograd.backward import backpropagate
+from autograd.calculus.derivatives import Symbolic
 from autograd.compiler.linear import ROWS, Move, Product
 from autograd.compiler.simplify import new_node, operations
-from autograd.compiler.trace import check_size, detach
-from autograd.functional import dependents
+from autograd.compiler.trace import detach
+from autograd.compiler.tracer import check_size
 from autograd.value import Value
 
 MAX_BLOCKS = 2_000
@@ -51,23 +52,27 @@ class Plan:
         """The gradient of a block of one cell by each block of trained Values."""
         leaves = [block for block in self.stored if self.members[block][0] in self.trained]
         order = operations([total])
-        moving = dependents(leaves, [node for node in order if node._op is not detach])
-        grads = dict.fromkeys(leaves + operations([total], known=set(order) - moving), 0.0)
-        if total in grads:
-            backpropagate(grads, moving)
-        return {leaf: grads[leaf] for leaf in leaves}
+        moving = dependents(leaves, [node for node in order if node.operation is not detach])
+        if total not in moving:
+            return dict.fromkeys(leaves, 0.0)
+        nodes = []
+        for x in leaves + operations([total], known=set(order) - moving):
+            inputs = [operand if operand in moving else 0.0 for operand in x.inputs]
+            nodes.append(Symbolic(x.serial, x.operation, inputs, (x, *x.inputs)))
+        grads = backpropagate(nodes)
+        return {leaf: grads[leaf.serial] for leaf in leaves}
 
     def _groups(self, order: list[Any]) -> Iterable[list[Any]]:
         kind: dict[Any, Any] = self.trained | self.block_of
         groups: dict[Any, list[Any]] = {}
         for node in order:
-            if node._op is ops.dot:
+            if node.operation is ops.dot:
                 weights, xs, bias = _split(node)
-                key = node._op, xs, frozenset(map(kind.get, weights)), *map(kind.get, bias)
-            elif node._op is ops.add_n:
-                key = node._op, frozenset(map(kind.get, node.inputs))
+                key = node.operation, xs, frozenset(map(kind.get, weights)), *map(kind.get, bias)
+            elif node.operation is ops.add_n:
+                key = node.operation, frozenset(map(kind.get, node.inputs))
             else:
-                key = node._op, *map(kind.get, node.inputs)
+                key = node.operation, *map(kind.get, node.inputs)
             group = groups.setdefault(key, [])
             group.append(node)
             kind[node] = id(group)
@@ -75,7 +80,7 @@ class Plan:
         return groups.values()
 
     def _block(self, nodes: list[Any], by_row: bool) -> Value:
-        op = nodes[0]._op
+        op = nodes[0].operation
         if op is ops.dot:
             weights, (xs, *_), biases = zip(*map(_split, nodes))
             matrix = self._gather([*chain.from_iterable(zip(*weights))], by_row=False)
@@ -136,10 +141,17 @@ class Plan:
         return block
 
 
-def _split(dot: Value) -> tuple[tuple[Any, ...], ...]:
-    """A dot node's weights, inputs, and bias if it has one."""
-    n = len(dot.inputs) // 2
-    return dot.inputs[:n], dot.inputs[n : 2 * n], dot.inputs[2 * n :]
+def _split(dot: Value) -> Any:
+    return ops.split_dot(dot.inputs)
+
+
+def dependents(sources: Iterable[Value], order: Iterable[Value]) -> set[Value]:
+    """`sources`, and the nodes of a topological order that are computed from them."""
+    found = set(sources)
+    for node in order:
+        if not found.isdisjoint(node.inputs):
+            found.add(node)
+    return found
 
 
 def _tidy(outputs: list[Any], inputs: list[Value]) -> list[Any]:
@@ -147,12 +159,12 @@ def _tidy(outputs: list[Any], inputs: list[Value]) -> list[Any]:
     order = operations(outputs)
     by_row, dots = dependents(inputs, order), {}
     for node in order:
-        if node._op is ops.dot:
+        if node.operation is ops.dot:
             a, b, bias = _split(node)
             dots[node] = (a, b, bias) if by_row.isdisjoint(a) else (b, a, bias)
     applied = Counter(weights for weights, _, _ in dots.values())
     readers = Counter(xs for _, xs, _ in dots.values())
-    sums = {node for node in order if node._op is ops.add}
+    sums = {node for node in order if node.operation is ops.add}
     reads = chain(outputs, *[node.inputs for node in order]) if sums else ()
     uses = Counter(filter(sums.__contains__, reads))
     inner = {node.inputs[0] for node in sums if uses[node.inputs[0]] == 1}
@@ -178,5 +190,5 @@ def _tidy(outputs: list[Any], inputs: list[Value]) -> list[Any]:
             else:
                 new[node] = new_node(ops.dot, *renew(weights + xs + bias))
         else:
-            new[node] = new_node(node._op, *renew(node.inputs))
+            new[node] = new_node(node.operation, *renew(node.inputs))
     return renew(outputs)

@@ -70,7 +70,7 @@ class Program:
         """An elementwise node joins the loop before it if it can, and so stays out of memory."""
         loops = [Loop(0, [], False)]
         for node in order:
-            op = node._op
+            op = node.operation
             if isinstance(op, (Product, Move)):
                 size = self.size[node] = (op.height or self.rows) * op.width
                 # A weight's update rides on its gradient's tiles. Over many rows, a flat loop wins.
@@ -90,7 +90,7 @@ class Program:
         last_read: dict[Any, float] = {}
         for i, loop in enumerate(loops):
             for node in loop.nodes[::-1]:  # a linear op goes on reading after its loop has written
-                late = isinstance(node._op, (Product, Move)) / 2
+                late = isinstance(node.operation, (Product, Move)) / 2
                 last_read |= dict.fromkeys(node.inputs, i + late)
         free, dying = defaultdict[int, list[int]](list), defaultdict(list)
         for i, loop in enumerate([*loops]):
@@ -120,12 +120,12 @@ class Program:
         """A loop's function, which all loops like it share, and the offsets to call it on."""
         self.parameters: dict[int, str] = {}
         head = loop.nodes[0]
-        if isinstance(head._op, Move):
+        if isinstance(head.operation, Move):
             source, result = self._address(head.inputs[0]), self._address(head)
-            kernels.move(self.code, head._op, source, result, self.rows, self.tables)
-        elif isinstance(head._op, Product):
+            kernels.move(self.code, head.operation, source, result, self.rows, self.tables)
+        elif isinstance(head.operation, Product):
             operands, finish = [*map(self._address, head.inputs)], partial(self._cells, loop)
-            kernels.multiply(self.code, head._op, operands, self.rows, self.target, finish)
+            kernels.multiply(self.code, head.operation, operands, self.rows, self.target, finish)
         else:
             for i, lanes in self.code.spans(loop.size, self.target.lanes):
                 self._cells(loop, [(i, 1)], lanes, None)
@@ -145,7 +145,9 @@ class Program:
                 if type(x) is not float and x not in values:
                     wide = self.size[x] == loop.size  # or else it is one number for all cells
                     values[x] = code.load(cell(x) if wide else self._address(x), lanes, stride=wide)
-            values[node] = code.apply(node._op, [values.get(x, x) for x in node.inputs], lanes)
+            values[node] = code.apply(
+                node.operation, [values.get(x, x) for x in node.inputs], lanes
+            )
         for node in loop.nodes:
             if node in self.offset:
                 code.store(values[node], cell(node), lanes)

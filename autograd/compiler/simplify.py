@@ -5,11 +5,10 @@ from math import nan
 from typing import Any
 
 from autograd import ops
-from autograd.backward import topological_order
-from autograd.value import Value, record
+from autograd.value import Value, blank, record
 
 # A rule takes an op's operands, floats or Values, and gives a replacement or None.
-Rules = dict[ops.Op, ops.Rule]
+Rules = dict[ops.Op, Any]
 
 
 class Simplifier:
@@ -24,7 +23,9 @@ class Simplifier:
         """The roots of an equivalent graph."""
         known = self.simplest
         for node in operations(roots, known):
-            known[node] = self.build(node._op, tuple(map(known.get, node.inputs, node.inputs)))
+            known[node] = self.build(
+                node.operation, tuple(map(known.get, node.inputs, node.inputs))
+            )
         return [*map(known.get, roots, roots)]
 
     def build(self, op: ops.Op, operands: tuple[Any, ...]) -> Any:
@@ -39,20 +40,29 @@ class Simplifier:
         if op in self.rules and (other := self.rules[op](*operands)) is not None:
             return other if other in self.simplest else self([other])[0]
         if (node := self.made.get((op, key))) is None:
-            node = self.made[op, key] = record(op, operands, (nan,))
+            node = self.made[op, key] = new_node(op, *operands)
             self.simplest[node] = node
         return node
 
 
 def new_node(op: ops.Op, *operands: Any) -> Value:
     """A node with no number: the compiler needs only the graph's shape."""
-    return record(op, operands, (nan,))
+    return record(blank(Value), nan, op, operands, (nan,))
 
 
 def operations(roots: Iterable[Any], known: Container[Any] = ()) -> list[Any]:
     """The op nodes that the roots need, short of `known` ones, operands first and left to right."""
 
     def pending(nodes: Any) -> list[Value]:
-        return [x for x in nodes[::-1] if type(x) is not float and x._op and x not in known]
+        return [x for x in nodes[::-1] if type(x) is not float and x.operation and x not in known]
 
-    return [*topological_order(pending([*roots]), lambda node: pending(node.inputs))]
+    order: dict[int, Value] = {}
+    opened, stack = set(), pending([*roots])
+    while stack:
+        node = stack[-1]
+        if node.serial in opened:  # back at it, so its operands are done
+            order.setdefault(node.serial, stack.pop())
+        else:
+            opened.add(node.serial)
+            stack += [x for x in pending(node.inputs) if x.serial not in opened]
+    return [*order.values()]

@@ -22,7 +22,7 @@ def emit(inputs: list[Value], order: list[Any], outputs: list[Any]) -> tuple[str
     for i, y in enumerate(outputs):
         if type(y) is not float or y:
             places[y].append(i)
-    order = [y for y in places if type(y) is float or not y._op] + order
+    order = [y for y in places if type(y) is float or not y.operation] + order
     last_use = {x: i for i, node in enumerate(order) for x in getattr(node, "inputs", ())}
     registers: dict[Any, Operand] = {}
 
@@ -35,8 +35,8 @@ def emit(inputs: list[Value], order: list[Any], outputs: list[Any]) -> tuple[str
     for start in range(0, len(order), FUNCTION_LENGTH):
         end = start + FUNCTION_LENGTH
         for node in order[start:end]:
-            if type(node) is not float and node._op:
-                registers[node] = code.apply(node._op, [*map(read, node.inputs)])
+            if type(node) is not float and node.operation:
+                registers[node] = code.apply(node.operation, [*map(read, node.inputs)])
                 if last_use.get(node, 0) >= end:
                     homes[node] = "%scratch", len(homes) - len(inputs)
                     code.store(registers[node], code.at(*homes[node]))

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict, deque
 from typing import NamedTuple
 
-from autograd.graph import Edge, Graph, Node
+from autograd.viz.graph import Edge, Graph, Node
 
 NEAR_NODES, NEAR_DEPTH, NEAR_OPERANDS = 24, 7, 6  # how much of a big graph is shown
 

@@ -6,10 +6,11 @@ from typing import Literal
 
 import pygraphviz
 
-from autograd.graph import Graph
+from autograd.support.files import write_whole
 from autograd.value import Value
 from autograd.viz import style
 from autograd.viz.collapse import bundles, by_group, by_op, near_root
+from autograd.viz.graph import Graph
 from autograd.viz.player import Player
 from autograd.viz.scene import Scene
 
@@ -33,13 +34,11 @@ class Drawing:
         suffix = path.suffix.lower()
         if suffix not in SUFFIXES:
             raise ValueError(f"cannot save {path}: end the name in one of {', '.join(SUFFIXES)}")
-        if not path.parent.is_dir():
-            raise FileNotFoundError(f"cannot save {path}: there is no folder {path.parent}")
         if suffix in (".dot", ".html"):
             content = (self.digraph.source if suffix == ".dot" else self.player().html).encode()
         else:
             content = self._render(suffix[1:])
-        path.write_bytes(content)
+        write_whole(path, content)
 
     def player(self) -> Player:
         """The picture with controls that step through both passes, for a notebook."""

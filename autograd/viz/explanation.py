@@ -5,8 +5,8 @@ from collections.abc import Callable
 from itertools import groupby
 
 from autograd import ops
-from autograd.graph import Edge, Graph, Node
 from autograd.value import Value
+from autograd.viz.graph import Edge, Graph, Node
 from autograd.viz.notation import (
     ATOM,
     Formula,
@@ -181,8 +181,8 @@ class _Writer:
         point = [n.data if n.is_constant else Value(n.data, str(i)) for i, n in enumerate(nodes)]
         assert op
         try:
-            needed = [e is edge for e in edge.target.inputs]
-            partial = op.partials_at(tuple(point), needed)[edge.index]
+            partial = op.partials(*point)[edge.index]
+            partial = partial if isinstance(partial, Value) else 1.0 * partial
         except TypeError:  # a primitive whose rule takes only floats
             return _derivative(self.value(edge.target), self.value(edge.source))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from autograd import ops
-from autograd.graph import Node
+from autograd.viz.graph import Node
 
 SIGNED, SUM, PRODUCT, POWER, ATOM = range(5)  # how tightly a formula holds together
 # What an infix op makes, then what each operand must be to go without brackets.
@@ -18,6 +18,17 @@ BINDING = {
     ops.power: (POWER, ATOM, ATOM),
     ops.negative: (SIGNED, PRODUCT),
     ops.positive: (SIGNED, PRODUCT),
+}
+WRITTEN = {
+    ops.add: "{} + {}",
+    ops.subtract: "{} − {}",
+    ops.multiply: "{} × {}",
+    ops.divide: "{} / {}",
+    ops.power: "{}^{}",
+    ops.negative: "−{}",
+    ops.positive: "+{}",
+    ops.sigmoid: "σ({})",
+    ops.log_base: "log({})",
 }
 SYMBOLS = str.maketrans(
     {"×": r"\times ", "−": "-", "σ": r"\sigma ", "δ": r"\delta ", "′": "'", "∞": r"\infty "}
@@ -90,23 +101,22 @@ def chain(sign: str, parts: Sequence[Formula]) -> Formula:
 
 
 def written(op: ops.Op, operands: Sequence[Formula], total: int = 0) -> Formula:
-    """`op` in the notation that the op table gives it, or in short if `total` has more."""
+    """`op` in its usual notation, or in short if `total` has more."""
     if not operands or total > len(operands):
         return name(f"{op.name} of {count(total, 'operand')}")
     if op is ops.dot:
-        n = len(operands) // 2
-        products = [chain("×", pair) for pair in zip(operands[:n], operands[n:])]
-        return chain("+", [*products, *operands[2 * n :]])
+        ws, xs, bias = ops.split_dot(operands)
+        return chain("+", [*(chain("×", pair) for pair in zip(ws, xs)), *bias])
     if op is ops.add_n:
         return chain("+", operands)
     if op is ops.monomial:
         factor, base, exponent = operands
         power = base if exponent.text == "1" else written(ops.power, [base, exponent])
         return chain("×", [factor, power])
-    if not op.written:
+    if op not in WRITTEN:
         return fill("{}({})", name(op.name), chain(",", operands))
     binding, *needs = BINDING.get(op, (ATOM, SIGNED))
-    formula = fill(op.written, *map(Formula.at_least, operands, needs), binding=binding)
+    formula = fill(WRITTEN[op], *map(Formula.at_least, operands, needs), binding=binding)
     if op is ops.power and (exponent := operands[1]).text in {*"23456789"}:
         return formula._replace(text=formula.text[:-2] + _ABOVE[int(exponent.text) + 1])
     return formula

@@ -6,8 +6,8 @@ from math import hypot, isfinite, isnan
 from typing import NamedTuple
 
 from autograd import ops
-from autograd.graph import Edge, Graph, Node
 from autograd.viz.collapse import Place, Places, bundles
+from autograd.viz.graph import Edge, Graph, Node
 from autograd.viz.notation import (
     POWER,
     chain,

@@ -8,9 +8,9 @@ from itertools import chain
 from math import hypot, isfinite, nan, ulp
 from typing import Any, NamedTuple
 
-from autograd import tree
 from autograd.backward import backpropagate, topological_order
-from autograd.differences import (
+from autograd.calculus.derivatives import Function, operand
+from autograd.checking.differences import (
     INCONCLUSIVE,
     RIGHT,
     WRONG,
@@ -23,9 +23,8 @@ from autograd.differences import (
     ladder,
     on_plateau,
 )
-from autograd.functional import Function, operand
-from autograd.recording import clock
-from autograd.value import Value
+from autograd.support import tree
+from autograd.value import Value, serials
 
 EPSILON = ulp(1.0)
 SHOWN = 20  # rows of a table
@@ -116,12 +115,12 @@ class Probe:
 
     def check(self) -> Report:
         """The report, or a GradcheckError."""
-        era = clock.new_era()
+        since = next(serials)
         result = self.f(*self._arguments())
         outputs = [*map(operand, tree.leaves(result))]
         if not (self.leaves and outputs):
             raise ValueError("nothing to check: f needs arguments or wrt=, and some output")
-        if all(isinstance(y, Value) and y.op and y._era < era for y in outputs):
+        if all(isinstance(y, Value) and y.op and y.serial < since for y in outputs):
             raise ValueError("f returned a Value made earlier: compute it afresh inside f")
         self.outputs = tree.paths(result, "f")
         centres = self._samples(outputs, self.leaves)
@@ -207,20 +206,25 @@ class Probe:
 
 def _through_graph(output: Any, leaves: list[Value]) -> list[Sample]:
     """Samples whose noise counts each op's rounding, weighted by its effect on the output."""
-    grads = backpropagate(topological_order([output])) if isinstance(output, Value) else {}
+    order = topological_order([output]) if isinstance(output, Value) else []
+    grads = backpropagate(order) if order else {}
     errors = [ulp(_number(output))]
-    uncancelled = dict.fromkeys(grads, 0.0) | {output: 1.0}  # each gradient, were no sign negative
-    for node in reversed(grads):
-        if node._op:
-            partials = node._op.partials_at(node._point, [x in grads for x in node.inputs])
-            errors.append(grads[node] * ulp(node._point[0]))
-            for x, number, slope in zip(node.inputs, node._point[1:], partials):
-                errors.append(grads[node] * slope * ulp(number))
-                if x in grads:
-                    uncancelled[x] += uncancelled[node] * abs(slope)
+    uncancelled = dict.fromkeys(grads, 0.0)  # each gradient, were no sign negative
+    uncancelled |= {root.serial: 1.0 for root in order[-1:]}
+    for node in reversed(order):
+        if node.operation:
+            grad, partials = grads[node.serial], node.operation.partials(*node.point)
+            errors.append(grad * ulp(node.point[0]))
+            for x, number, slope in zip(node.inputs, node.point[1:], partials):
+                if isinstance(x, Value):
+                    errors.append(grad * slope * ulp(number))
+                    uncancelled[x.serial] += uncancelled[node.serial] * abs(slope)
+                elif node.operation.arity is None and isinstance(slope, float):
+                    errors.append(grad * slope * ulp(number))  # a sum rounds at each term
     y, noise = _number(output), _total(*errors)
     return [
-        Sample(y, grads.get(x, 0.0), noise, 8 * EPSILON * uncancelled.get(x, 0)) for x in leaves
+        Sample(y, grads.get(x.serial, 0.0), noise, 8 * EPSILON * uncancelled.get(x.serial, 0))
+        for x in leaves
     ]
 
 

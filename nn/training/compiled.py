@@ -10,13 +10,14 @@ import numpy as np
 from autograd.compiler.batches import RowMap, Runner
 from autograd.compiler.descent import Descent
 from autograd.compiler.trace import Trace, trace
-from autograd.recording import TraceError
+from autograd.support.listening import TraceError
 from nn.data import Table
+from nn.ingredients import ingredients
 from nn.losses import STOCK_LOSSES, RowLoss
 from nn.optimizers import Optimizer
 
 T = TypeVar("T")
-# A stock model's graph follows from its blueprint, so its last plans hold until that changes.
+# A stock model's graph follows from its ingredients, so its last plans hold until those change.
 _plans: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()
 
 
@@ -31,7 +32,7 @@ def _recall(
     return result
 
 
-def predict(model: Any, rows: Table) -> list[list[float]]:
+def predict(model: Any, stock: list[object], rows: Table) -> list[list[float]]:
     """The outputs of a stock model."""
 
     def make() -> RowMap:
@@ -39,7 +40,7 @@ def predict(model: Any, rows: Table) -> list[list[float]]:
         return RowMap(trace(model._outputs, rows.row(0)))
 
     memo = _plans.setdefault(model, {})
-    return _recall(memo, "predict", model._blueprint(), rows.width, make)(rows.cells)
+    return _recall(memo, "predict", stock, rows.width, make)(rows.cells)
 
 
 class CompiledTrainer:
@@ -55,13 +56,13 @@ class CompiledTrainer:
         self.memo: dict[str, Any] = {}
         self.is_ahead = False  # whether the native memory is newer than the Values
         self._load()
-        if not self._is_stock() and self._trace().fingerprint() != self._trace().fingerprint():
+        if not self._ingredients() and self._trace().fingerprint() != self._trace().fingerprint():
             raise TraceError(
                 "forward or the loss records a different graph each time, as with random dropout "
                 "or state kept between rows, so it cannot be compiled: run without jit"
             )
 
-    def epoch(self, keys: bytes | None, advance: Callable[[int], object]) -> float:
+    def epoch(self, keys: memoryview | None, advance: Callable[[int], object]) -> float:
         """Visit the rows, in the order of their random keys if any, and return the total loss."""
         if not self.is_loaded:
             self._load()
@@ -87,14 +88,14 @@ class CompiledTrainer:
         if not np.isfinite(state).all():
             state[:] = self.last_good
         for parameter, number in zip(optimizer.params, state[descent.weights].tolist()):
-            parameter._data = number
+            parameter.raw_data = number
         for slot, cells in descent.memory.items():
             optimizer.memory[slot] = state[cells].tolist()
         optimizer.steps = int(self.runner[descent.step][0])
         self.is_ahead = False
 
-    def _is_stock(self) -> bool:
-        return self.row_loss.loss in STOCK_LOSSES and self.row_loss.model._is_stock()
+    def _ingredients(self) -> list[object] | None:
+        return ingredients(self.row_loss.model) if self.row_loss.loss in STOCK_LOSSES else None
 
     def _trace(self) -> Trace:
         n, first = self.inputs.width, self.inputs.row(0) + self.targets.row(0)
@@ -106,8 +107,8 @@ class CompiledTrainer:
         rule = trace(lambda x: [*optimizer.rule(x[0], x[1])(*x[2:])], [1.0] * (4 + optimizer.slots))
         n, height = self.inputs.width, self.inputs.height
         key = [rule.fingerprint(), n, self.targets.width, height, self.batch]
-        if self._is_stock():
-            row, memo, objects = None, _plans.setdefault(model, {}), model._blueprint()
+        if stock := self._ingredients():
+            row, memo, objects = None, _plans.setdefault(model, {}), stock
         else:
             row, memo, objects = self._trace(), self.memo, []
             key.append(row.fingerprint())
@@ -117,7 +118,9 @@ class CompiledTrainer:
 
         descent = self.descent = _recall(memo, "fit", [*objects, loss, *params], key, make)
         runner = self.runner = Runner(descent.executable, [self.inputs.cells, self.targets.cells])
-        runner.state[descent.weights] = np.fromiter([p._data for p in params], float, len(params))
+        runner.state[descent.weights] = np.fromiter(
+            [p.raw_data for p in params], float, len(params)
+        )
         for slot, cells in descent.memory.items():
             runner.state[cells] = np.fromiter(optimizer.memory[slot], float, len(params))
         runner[descent.lr][0], runner[descent.step][0] = optimizer.lr, optimizer.steps

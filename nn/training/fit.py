@@ -7,10 +7,11 @@ from typing import Any
 
 from autograd import compiler
 from autograd.backward import topological_order
-from autograd.recording import TraceError
+from autograd.support.floats import at_least_one
+from autograd.support.listening import TraceError
 from autograd.value import Value
 from nn.data import Table, one_hot, read_table
-from nn.layers import positive_int, seeded
+from nn.ingredients import ingredients
 from nn.losses import (
     STOCK_LOSSES,
     SUM_SLACK,
@@ -21,6 +22,7 @@ from nn.losses import (
 )
 from nn.module import Module
 from nn.optimizers import SGD, Adam, Optimizer
+from nn.options import seeded
 
 RANGES = {"sigmoid": (0.0, 1.0), "tanh": (-1.0, 1.0), "relu": (0.0, float("inf"))}
 
@@ -64,8 +66,8 @@ def fit(
     inputs, targets = read_table(X, "X"), read_table(y, "y")
     if inputs.height != targets.height:
         raise ValueError(f"X has {inputs.height} rows but y has {targets.height}")
-    epochs = 0 if epochs == 0 else positive_int(epochs, "epochs")
-    batch = inputs.height if batch_size is None else positive_int(batch_size, "batch_size")
+    epochs = 0 if epochs == 0 else at_least_one(epochs, "epochs")
+    batch = inputs.height if batch_size is None else at_least_one(batch_size, "batch_size")
     outputs = model._first_outputs(inputs)
     if targets.was_flat and len(outputs) > 1:
         targets = one_hot(targets, len(outputs))
@@ -80,7 +82,8 @@ def fit(
     try:
         optimizer.zero_grad()
         for epoch in range(1, epochs + 1):
-            keys = random.randbytes(8 * inputs.height) if shuffle else None
+            # A random key for each row: NumPy and plain Python sort these into the same order.
+            keys = memoryview(random.randbytes(8 * inputs.height)).cast("Q") if shuffle else None
             try:
                 total = trainer.epoch(keys, bar.update)
             except FloatingPointError as error:
@@ -100,7 +103,7 @@ def fit(
         bar.close()
         optimizer.zero_grad()
         for parameter in parameters:
-            parameter._grad = 0.0
+            parameter.raw_grad = 0.0
     return history
 
 
@@ -114,9 +117,13 @@ def _trainer(
 ) -> Any:
     job = row_loss, inputs, targets, optimizer, batch
     is_stock = type(optimizer) in (SGD, Adam) and row_loss.loss in STOCK_LOSSES
-    if jit or (jit is None and is_stock and row_loss.model._compiles_by_default()):
+    if jit is None and is_stock and compiler.is_installed():
+        is_stock = ingredients(row_loss.model) is not None
+    else:
+        is_stock = False
+    if jit or is_stock:
         compiler.require_extra()
-        from nn.compiled import CompiledTrainer
+        from nn.training.compiled import CompiledTrainer
 
         with nullcontext() if jit else suppress(TraceError):  # such as a graph past the limits
             return CompiledTrainer(*job)
@@ -137,12 +144,11 @@ class EagerTrainer:
         self.loss_of: Callable[[int], Value] = lambda i: row_loss(inputs.row(i), targets.row(i))
         self.rows, self.optimizer, self.batch = inputs.height, optimizer, batch
 
-    def epoch(self, keys: bytes | None, advance: Callable[[int], object]) -> float:
+    def epoch(self, keys: memoryview | None, advance: Callable[[int], object]) -> float:
         """Visit the rows, in the order of their random keys if any, and return the total loss."""
         order = [*range(self.rows)]
         if keys:
-            ranks = [key >> self.rows.bit_length() for key in memoryview(keys).cast("Q")]
-            order.sort(key=ranks.__getitem__)
+            order.sort(key=keys.__getitem__)
         self.optimizer.zero_grad()
         total = 0.0
         for start in range(0, self.rows, self.batch):

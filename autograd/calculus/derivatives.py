@@ -7,20 +7,22 @@ Values, so these functions nest. None of them changes a `.grad`.
 import functools
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextvars import ContextVar
 from math import isfinite
 from operator import index
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from autograd import ops, tree
-from autograd.backward import backpropagate, find_fault, topological_order
-from autograd.recording import clock, tracing
-from autograd.value import Value
+from autograd import ops
+from autograd.backward import backpropagate, topological_order
+from autograd.support import tree
+from autograd.support.faults import find_fault
+from autograd.support.floats import real
+from autograd.support.listening import Listener, is_tracing, overheard
+from autograd.support.nodes import dependents
+from autograd.value import Operand, Value, serials
 
 T = TypeVar("T")
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]
-differentiating = ContextVar("differentiating", default=False)
 
 
 def grad(f: Function, argnums: Argnums = 0) -> Function:
@@ -53,19 +55,20 @@ def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[A
         raise ValueError(f"give jvp tangents shaped like the primals; {error}") from None
     run = Run(f, primals, {}, tuple(range(len(primals))))
     run.symbolic |= any(isinstance(t, Value) for t in directions)
-    moving = {x: {0: t} for x, t in zip(run.inputs, directions) if isinstance(t, Value) or t}
+    pairs = zip(run.inputs, directions)
+    moving = {x.serial: {0: t} for x, t in pairs if isinstance(t, Value) or t}
     slopes = [run.export(slope.get(0, 0.0)) for slope in run.forward(moving)]
     values = [run.export(operand(y)) for y in tree.leaves(run.result)]
     return run.finish((tree.refill(run.result, values), tree.refill(run.result, slopes)))
 
 
-class Run:
+class Run(Listener):
     """One call of `f` on fresh input nodes, and the part of its graph that depends on them."""
 
     def __init__(self, f: Function, args: Sequence[Any], kwargs: dict[str, Any], argnums: Argnums):
         self.single = isinstance(argnums, int)
         self.arguments = _choose(args, argnums)
-        self.era = clock.new_era()
+        self.since = next(serials)  # what f makes has a higher serial number than this
         # A Value argument gets a node of its own too, or nested calls would mix up their variables.
         self.inputs = [
             +x if isinstance(x, Value) else Value(x) for x in tree.leaves(self.arguments)
@@ -76,25 +79,16 @@ class Run:
         else:
             for position, argument in zip(argnums, fresh):
                 args[position] = argument
-        token = differentiating.set(True)
-        try:
-            self.result = f(*args, **kwargs)
-        finally:
-            differentiating.reset(token)
-        self.symbolic = tracing.get() is not None  # and `order` may find another reason
+        self.result = self.run(functools.partial(f, *args, **kwargs))
+        self.symbolic = is_tracing()  # and `order` may find another reason
         self.spoiled: list[Any] = []  # the outputs whose value or slope is not finite
 
-    def order(self, roots: list[Value]) -> dict[Value, Any]:
+    def order(self, roots: list[Value]) -> list[Value]:
         """The roots' ancestors, back to the Values from before the call and no further."""
-        era = self.era
-
-        def operands_of(node: Value) -> Any:
-            if node._era >= era:
-                return node.inputs
-            self.symbolic = True  # an argument, or something that f closes over
-            return ()
-
-        return topological_order(roots, operands_of)
+        order = topological_order(roots, self.since)
+        if order and order[0].serial < self.since:  # an argument, or something that f closes over
+            self.symbolic = True
+        return order
 
     def gradient(self) -> Any:
         """The slopes of the one output, in the containers of the arguments."""
@@ -119,7 +113,7 @@ class Run:
             rows = [*map(self.reverse, outputs)]
             rows = [[*map(self.export, row)] for row in rows] if self.symbolic else rows
         else:
-            slopes = self.forward({x: {i: 1.0} for i, x in enumerate(self.inputs)})
+            slopes = self.forward({x.serial: {i: 1.0} for i, x in enumerate(self.inputs)})
             rows = [[self.export(0.0)] * len(self.inputs) for _ in slopes]
             for row, slope in zip(rows, slopes):
                 for i, derivative in slope.items():
@@ -129,65 +123,86 @@ class Run:
     def export(self, x: Any) -> Any:
         """A result as the caller gets it: always a Value, or always a float."""
         if isinstance(x, Value):
-            return x if self.symbolic else x._data
+            return x if self.symbolic else x.raw_data
         return Value(x) if self.symbolic else x
 
     def reverse(self, output: Any) -> list[Any]:
         """Reverse mode: one output's derivative by each input."""
-        grads = {}
+        slopes: Sequence[Operand] = [0.0] * len(self.inputs)
         if isinstance(output, Value):
-            order = self.order([output])
-            grads = backpropagate(order, dependents(self.inputs, order) if self.symbolic else None)
-        slopes = [grads.get(x, 0.0) for x in self.inputs]
+            order = [] if self.symbolic else self.order([output])
+            if self.symbolic:
+                slopes = gradient_graphs(output, self.inputs, self.since)
+            else:
+                grads = backpropagate(order)
+                slopes = [grads.get(x.serial, 0.0) for x in self.inputs]
         self._watch(output, slopes)
-        return [*map(self.export, slopes)] if self.symbolic else slopes
+        return [*map(self.export, slopes)] if self.symbolic else [*slopes]
 
-    def forward(self, tangents: dict[Any, dict[int, Any]]) -> list[dict[int, Any]]:
+    def forward(self, tangents: dict[int, dict[int, Any]]) -> list[dict[int, Any]]:
         """Forward mode: carry rates of change along numbered directions to the outputs."""
         outputs = [*map(operand, tree.leaves(self.result))]
         for node in self.order([y for y in outputs if isinstance(y, Value)]):
-            moving = [*map(tangents.get, node.inputs)]
-            if node._op and any(moving):
-                point = (node, *node.inputs) if self.symbolic else node._point
-                tangent = tangents[node] = {}
-                for rates, partial in zip(moving, node._op.partials_at(point, moving)):
+            moving = [isinstance(x, Value) and tangents.get(x.serial) for x in node.inputs]
+            if node.operation and any(moving):
+                point = (node, *node.inputs) if self.symbolic else node.point
+                tangent = tangents[node.serial] = {}
+                for rates, partial in zip(moving, node.operation.partials(*point)):
                     for i, rate in rates.items() if rates else ():
                         tangent[i] = tangent[i] + partial * rate if i in tangent else partial * rate
-        slopes = [tangents.get(output, {}) for output in outputs]
+        slopes = [tangents.get(y.serial, {}) if isinstance(y, Value) else {} for y in outputs]
         for output, slope in zip(outputs, slopes):
             self._watch(output, slope.values())
         return slopes
 
     def finish(self, result: T) -> T:
         """Hand `result` to the caller, with a warning if some part of it is not finite."""
-        if self.spoiled and not tracing.get():
+        if self.spoiled and not is_tracing():
             output, fault = self.spoiled[0], None
             if isinstance(output, Value):
-                fault = find_fault(output, backpropagate(topological_order([output])))
+                order = topological_order([output])
+                fault = find_fault(order, backpropagate(order))
             cause = fault[1] if fault else "a constant or a tangent is not, or a product overflows"
             warnings.warn(f"the result is not finite: {cause}", RuntimeWarning, stacklevel=3)
         return result
 
     def _watch(self, output: Any, slopes: Iterable[Any]) -> None:
         for x in (output, *slopes):
-            if not isfinite(x._data if isinstance(x, Value) else x):
+            if not isfinite(x.raw_data if isinstance(x, Value) else x):
                 return self.spoiled.append(output)
 
 
-def dependents(sources: Iterable[Value], order: Iterable[Value]) -> set[Value]:
-    """`sources`, and the nodes of a topological order that are computed from them."""
-    found = set(sources)
-    for node in order:
-        if not found.isdisjoint(node.inputs):
-            found.add(node)
-    return found
+class Symbolic(NamedTuple):
+    """A node whose point holds Values in place of numbers, so that its rule builds a graph."""
+
+    serial: int
+    operation: ops.Op | None
+    inputs: list[Operand]
+    point: tuple[Operand, ...]
+
+
+@overheard
+def gradient_graphs(root: Value, wrt: Sequence[Value], since: int) -> list[Operand]:
+    """d root / d x for each x of `wrt`, as graphs. It looks behind no Value older than `since`."""
+    order = topological_order([root], since)
+    moving = dependents(wrt, order)
+    if root.serial not in moving:
+        return [0.0] * len(wrt)
+
+    def symbolic(node: Value) -> Symbolic:
+        """What does not move with `wrt` is shown to the pass as a constant, to save its work."""
+        inputs = [x if isinstance(x, Value) and x.serial in moving else 0.0 for x in node.inputs]
+        return Symbolic(node.serial, node.operation, inputs, (node, *node.inputs))
+
+    grads = backpropagate([symbolic(node) for node in order if node.serial in moving])
+    return [grads.get(x.serial, 0.0) for x in wrt]
 
 
 def operand(x: Any) -> Any:
     """An output or a tangent, as a Value or a float."""
     if x is None:
         raise TypeError("expected a number, got None: does f lack a return?")
-    return x if isinstance(x, Value) else ops.real(x)
+    return x if isinstance(x, Value) else real(x)
 
 
 def _derived(f: Function, argnums: Any, read: Callable[[Run], Any]) -> Function:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from autograd import ops
-from autograd.backward import backpropagate, find_fault, topological_order
-from autograd.recording import refuse_tracing
+from autograd.backward import backpropagate, topological_order
+from autograd.support.faults import find_fault
+from autograd.support.grouping import neuron_of
+from autograd.support.listening import refuse_tracing
 from autograd.value import Value
 
 
@@ -71,47 +73,46 @@ class Graph:
         if not isinstance(root, Value):
             raise TypeError(f"expected one Value, such as a loss or outputs[0], got {root!r:.80}")
         refuse_tracing("Graph")
-        grads = backpropagate(topological_order([root]))
-        order = topological_order([root], lambda value: value.inputs[::-1])  # left operands first
-        uses = Counter(x for value in order for x in value.inputs if isinstance(x, Value))
+        made = topological_order([root])
+        grads, order = backpropagate(made), _left_to_right(root)
+        uses = Counter(x.serial for value in order for x in value.inputs if isinstance(x, Value))
         # A leaf's .data may have changed since; the ops that used it remember what it was.
-        seen_as = {x: n for value in order for x, n in zip(value.inputs, value._point[1:])}
+        seen_as = {id(x): n for value in order for x, n in zip(value.inputs, value.point[1:])}
         self.nodes: list[Node] = []
         self.edges: list[Edge] = []
-        self._nodes: dict[Value, Node] = {}
-        outlet: dict[Any, Node] = {}  # where a Value's users connect: its node, or its REPEAT
+        self._nodes: dict[int, Node] = {}
+        outlet: dict[int, Node] = {}  # where a Value's users connect: its node, or its REPEAT
         layers: dict[object, int] = {}
         for value in order:  # by their ops: a late layer's weights may come before an early layer
-            if value._op and value._tag.group:
-                layers.setdefault(value._tag.group[0], len(layers) + 1)
+            if value.operation and (neuron := neuron_of(value)):
+                layers.setdefault(neuron.layer, len(layers) + 1)
 
         for value in order:
-            op = value._op
-            data = value._point[0] if op else seen_as.get(value, value._data)
-            node = self._nodes[value] = outlet[value] = Node(op, data, grads[value], value._grad)
-            node.label, group = value._tag
-            if group:
-                node.group = Group(layers.setdefault(group[0], len(layers) + 1), group[1])
+            op = value.operation
+            data = value.point[0] if op else seen_as.get(id(value), value.raw_data)
+            node = Node(op, data, grads[value.serial], value.raw_grad)
+            self._nodes[value.serial] = outlet[value.serial] = node
+            node.label = str(value.label)
+            if neuron := neuron_of(value):
+                node.group = Group(layers.setdefault(neuron.layer, len(layers) + 1), neuron.index)
             if op:
-                needed = [isinstance(x, Value) for x in value.inputs]
-                partials = op.partials_at(value._point, needed)
-                for x, partial in zip(value.inputs, partials):
+                for x, partial in zip(value.inputs, op.partials(*value.point)):
                     if isinstance(x, Value):
-                        self._connect(outlet[x], node, partial, node.grad * partial)
+                        self._connect(outlet[x.serial], node, partial, node.grad * partial)
                     else:
                         self.nodes.append(Node(None, x, 0.0))
                         self.nodes[-1].op = "constant"
                         self._connect(self.nodes[-1], node, 0.0, 0.0)
             self.nodes.append(node)
-            if uses[value] > 1 and op is not ops.repeat:
-                fork = outlet[value] = Node(ops.repeat, data, node.grad, node.stored)
+            if uses[value.serial] > 1 and op is not ops.repeat:
+                fork = outlet[value.serial] = Node(ops.repeat, data, node.grad, node.stored)
                 fork.group = node.group
                 self._connect(node, fork, 1.0, node.grad)
                 self.nodes.append(fork)
 
         self.fault = next((n for n in self._nodes.values() if not isfinite(n.data)), None)
-        if not self.fault and (fault := find_fault(root, grads)):
-            self.fault = self._nodes[fault[0]]
+        if not self.fault and (fault := find_fault(made, grads)):
+            self.fault = self._nodes[fault[0].serial]
 
     def _connect(self, source: Node, target: Node, partial: float, grad: float) -> None:
         edge = Edge(source, target, len(target.inputs), partial, grad)
@@ -121,12 +122,29 @@ class Graph:
 
     def __getitem__(self, value: Value) -> Node:
         """The node of a Value."""
-        if value not in self._nodes:
+        if value not in self:
             raise KeyError(f"{value!r} is not in this graph: the root was not computed from it")
-        return self._nodes[value]
+        return self._nodes[value.serial]
 
     def __contains__(self, value: object) -> bool:
-        return value in self._nodes
+        return isinstance(value, Value) and value.serial in self._nodes
 
     def __repr__(self) -> str:
         return f"<Graph of {len(self.nodes)} nodes and {len(self.edges)} edges>"
+
+
+def _left_to_right(root: Value) -> list[Value]:
+    """A topological order that follows the formula: each operand's subgraph whole, left first."""
+    order: dict[int, Value] = {}
+    opened: set[int] = set()
+    stack = [root]
+    while stack:
+        node = stack[-1]
+        if node.serial in opened:  # back at it, so its operands are done
+            order.setdefault(node.serial, stack.pop())
+        else:
+            opened.add(node.serial)
+            stack += [
+                x for x in node.inputs[::-1] if isinstance(x, Value) and x.serial not in opened
+            ]
+    return [*order.values()]

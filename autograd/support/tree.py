@@ -10,7 +10,15 @@ _CONTAINERS = (list, tuple, dict)
 
 def is_array(x: object) -> bool:
     """Whether `x` is a NumPy array, without importing NumPy."""
-    return "numpy" in sys.modules and isinstance(x, sys.modules["numpy"].ndarray)
+    # While another thread imports NumPy, the module is there before its classes are.
+    return isinstance(x, getattr(sys.modules.get("numpy"), "ndarray", ()))
+
+
+def items(tree: object) -> Iterable[tuple[object, object]] | None:
+    """A container's (key or index, item) pairs, or None for anything else."""
+    if isinstance(tree, dict):
+        return tree.items()
+    return enumerate(tree) if isinstance(tree, (list, tuple)) else None
 
 
 def leaves(tree: Any) -> list[Any]:
@@ -49,10 +57,9 @@ def refill(tree: Any, new_leaves: Iterable[Any]) -> Any:
 def paths(tree: Any, name: str) -> list[str]:
     """How to write each leaf, such as `name['w'][0]`, in the order of `leaves`."""
     tree = tree.tolist() if is_array(tree) else tree
-    if not isinstance(tree, _CONTAINERS):
+    if (pairs := items(tree)) is None:
         return [name]
-    items = tree.items() if isinstance(tree, dict) else enumerate(tree)
-    return [path for key, item in items for path in paths(item, f"{name}[{key!r}]")]
+    return [path for key, item in pairs for path in paths(item, f"{name}[{key!r}]")]
 
 
 def leaves_like(tree: Any, other: Any) -> list[Any]:

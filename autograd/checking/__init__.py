@@ -1,0 +1,1 @@
+"""Check derivatives against finite differences."""

@@ -1,0 +1,128 @@
+"""Plain numbers, and functions of floats that give an infinity or NaN where Python raises.
+
+There is no calculus here: the op table in `ops.py` pairs these values with their derivatives.
+"""
+
+import math
+from collections.abc import Callable
+from math import inf, nan
+from numbers import Number
+from operator import index
+from typing import Any
+
+
+class ManyNumbers(TypeError):
+    """An array was given where one number was expected."""
+
+
+def real(x: Any) -> float:
+    """Any real number as a Python float."""
+    if type(x) is float:
+        return x
+    if isinstance(x, (int, float)):
+        return float(x)
+    if getattr(x, "ndim", 0):
+        raise ManyNumbers(f"expected a real number, got a whole {type(x).__name__}: pass a float")
+    number = x.item() if getattr(x, "shape", None) == () else x
+    if isinstance(number, complex) or not isinstance(number, Number):
+        advice = "use it as it is, or take its .data" if hasattr(x, "raw_data") else "pass a float"
+        raise TypeError(f"expected a real number, got {type(x).__name__} {x!r:.60}: {advice}")
+    return float(number)  # type: ignore[arg-type]
+
+
+def at_least_one(count: Any, name: str) -> int:
+    """A count that the user gave, as an int."""
+    if not hasattr(type(count), "__index__"):
+        raise TypeError(f"{name} must be a whole number, got {count!r:.60}")
+    if index(count) < 1:
+        raise ValueError(f"{name} must be at least 1, got {count}")
+    return index(count)
+
+
+def _total(function: Callable[[float], float], pole: float = nan) -> Callable[[float], float]:
+    """Extend a `math` function to all floats: -inf at a logarithm's pole, NaN off its domain."""
+
+    def extended(x: float) -> float:
+        try:
+            return function(x)
+        except OverflowError:
+            return inf
+        except ValueError:
+            return -inf if x == pole else nan
+
+    return extended
+
+
+exp, sqrt, sin, cos, tan = map(_total, [math.exp, math.sqrt, math.sin, math.cos, math.tan])
+log, log1p = _total(math.log, pole=0.0), _total(math.log1p, pole=-1.0)
+
+
+def divide(a: float, b: float) -> float:
+    return a / b if b else a * math.copysign(inf, b)
+
+
+def power(a: float, b: float) -> float:
+    try:
+        return math.pow(a, b)
+    except (OverflowError, ValueError):
+        if a < 0 and b % 1:
+            return nan
+        return math.copysign(inf, a) if b % 2 == 1 else inf
+
+
+def monomial(c: float, a: float, b: float) -> float:
+    return c * power(a, b) if c else 0.0
+
+
+def log_base(a: float) -> float:
+    return log(a) if a > 0 else nan if a else 0.0
+
+
+def maximum(a: float, b: float) -> float:
+    return a if a > b or math.isnan(a) else b
+
+
+def minimum(a: float, b: float) -> float:
+    return a if a < b or math.isnan(a) else b
+
+
+def relu(x: float) -> float:
+    return 0.0 if x <= 0.0 else x
+
+
+def sign(x: float) -> float:
+    return 1.0 if x > 0 else -1.0 if x < 0 else x
+
+
+def where(c: float, a: float, b: float) -> float:
+    return a if c > 0 else b
+
+
+# Handed ops in place of their default functions, the formulas below can be compiled.
+# They take exp(-|x|), which neither overflows nor rounds a tail away.
+
+Formula = Callable[..., float]
+
+
+def sigmoid(x: float, *, exp: Formula = math.exp, where: Formula = where) -> float:
+    small = exp(-abs(x))
+    return where(x, 1.0, small) / (1.0 + small)
+
+
+def sigmoid_slope(x: float, *, exp: Formula = math.exp) -> float:
+    small = exp(-abs(x))
+    return small / ((1.0 + small) * (1.0 + small))
+
+
+def tanh_slope(x: float, *, exp: Formula = math.exp) -> float:
+    return 4.0 * sigmoid_slope(2.0 * x, exp=exp)
+
+
+def softplus(
+    x: float, *, exp: Formula = math.exp, log1p: Formula = math.log1p, relu: Formula = relu
+) -> float:
+    return relu(x) + log1p(exp(-abs(x)))
+
+
+def step(x: float, *, sign: Formula = sign) -> float:
+    return 0.5 + 0.5 * sign(x)

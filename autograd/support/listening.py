@@ -1,0 +1,130 @@
+"""The core's one hook: a listener hears of each new node, and may answer for a Value.
+
+Listeners nest, and belong to one thread or task. `grad`, `group` and a trace are listeners.
+One that wants to answer for an action defines a method `on_<action>(proceed, node, *arguments)`,
+where `proceed(node, *arguments)` does what would have happened without it.
+
+| action | arguments | asked by |
+|---|---|---|
+| `read`, `write` | the slot's name; for `write` also the number | `.data` and `.grad` |
+| `backward`, `detach`, `hash`, `bool`, `float` | | the method or built-in of that name |
+| `compare` | a function such as `operator.lt`, and the other side | `<`, `==` and so on |
+| `gradient_graphs` | the Values to differentiate by, and a serial number | `grad` and its kin |
+
+The slots `raw_data` and `raw_grad` themselves are not overheard, and so serve for work in bulk.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar, copy_context
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, overload
+
+from autograd.support.floats import real
+
+if TYPE_CHECKING:
+    from autograd.value import Value
+
+P = ParamSpec("P")
+R = TypeVar("R")
+listening: ContextVar[Listener | None] = ContextVar("listening", default=None)
+
+
+class TraceError(TypeError):
+    """A function did something that cannot be compiled."""
+
+
+class Listener:
+    """Passes everything on to the listener around it. Subclasses step in where they need to."""
+
+    outer: Listener | None = None
+    is_open = False  # a thread or task that inherits the context may outlive the listener
+    hides_numbers = False  # true of a trace, which must hold for any numbers
+
+    def run(self, function: Callable[..., R], *arguments: object) -> R:
+        """Call `function` while listening. Its context is a copy, so even Ctrl-C leaves nothing."""
+        context = copy_context()
+        self.outer, self.is_open = listening.get(), True
+        context.run(listening.set, self)
+        try:
+            return context.run(function, *arguments)
+        finally:
+            self.is_open = False
+
+    def made(self, node: Value) -> None:
+        """`node` has just been recorded."""
+        if self.outer:
+            self.outer.made(node)
+
+    def hear(self, action: str, proceed: Callable[..., R], *arguments: object) -> R:
+        """The innermost answer to `action`, or else `proceed(*arguments)`."""
+        if self.outer:
+            proceed = partial(self.outer.hear, action, proceed)
+        answer: Callable[..., R] | None = getattr(self, "on_" + action, None)
+        return answer(proceed, *arguments) if answer and self.is_open else proceed(*arguments)
+
+
+def listeners() -> Iterator[Listener]:
+    """Those that are listening here and now, innermost first."""
+    listener = listening.get()
+    while listener:
+        if listener.is_open:
+            yield listener
+        listener = listener.outer
+
+
+def is_tracing() -> bool:
+    """Whether the graph being recorded must hold for any numbers."""
+    return any(listener.hides_numbers for listener in listeners())
+
+
+def refuse_tracing(action: str) -> None:
+    """Raise TraceError in a trace, which must not depend on the numbers that it happens to see."""
+    if is_tracing():
+        raise TraceError(
+            f"{action} cannot be compiled, as the trace must hold for any numbers. Choose with "
+            "where(c, a, b), maximum or minimum, close over counts and indices, use x.detach() for "
+            "x.data and grad(f) for backward(), or run without jit"
+        )
+
+
+def overheard(function: Callable[P, R]) -> Callable[P, R]:
+    """Let a listener answer for `function`. The action is its name, without underscores around."""
+    action = function.__name__.strip("_")
+
+    @wraps(function)
+    def ask(*arguments: Any) -> R:
+        if listener := listening.get():
+            return listener.hear(action, function, *arguments)
+        return function(*arguments)  # type: ignore[call-arg]
+
+    return ask  # type: ignore[return-value]
+
+
+class Overheard:
+    """An attribute that reads and writes a float in another slot, unless a listener answers."""
+
+    def __init__(self, slot: str, doc: str) -> None:
+        self.slot, self.__doc__ = slot, doc
+
+    @overload
+    def __get__(self, node: None, kind: type) -> Self: ...
+    @overload
+    def __get__(self, node: Value, kind: type) -> float: ...
+    def __get__(self, node: Value | None, kind: type) -> object:
+        if node is None:
+            return self
+        if listener := listening.get():
+            return listener.hear("read", getattr, node, self.slot)
+        return getattr(node, self.slot)
+
+    def __set__(self, node: Value, number: float) -> None:
+        if listener := listening.get():
+            listener.hear("write", _write, node, self.slot, number)
+        else:
+            _write(node, self.slot, number)
+
+
+def _write(node: Value, slot: str, number: float) -> None:
+    setattr(node, slot, number if type(number) is float else real(number))

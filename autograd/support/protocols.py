@@ -1,0 +1,92 @@
+"""What Python and NumPy ask of a Value besides arithmetic: comparing, showing and copying it."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn, Self
+
+from autograd import ops
+from autograd.support import copying
+from autograd.support.calling import Symbol
+from autograd.support.listening import overheard
+
+if TYPE_CHECKING:
+    from autograd.support.grouping import Entry
+
+
+class Protocols(Symbol):
+    """The base class of `Value`, which has the slots."""
+
+    __slots__ = ()
+    operation: ops.Op | None
+    raw_data: float
+    raw_grad: float
+    serial: int
+    label: str
+    group: Entry | None
+
+    @property
+    def op(self) -> str | None:
+        """The name of the operation that made this Value from `.inputs`, or None for a leaf."""
+        return self.operation.name if self.operation else None
+
+    @overheard
+    def _compare(self, test: Callable[[Any, Any], bool], other: object) -> bool:
+        if not isinstance(other, Protocols):
+            return test(self.raw_data, other)
+        if test in (operator.eq, operator.ne):  # so that `p in frozen` means that very parameter
+            return test(self.serial, other.serial)
+        return test(self.raw_data, other.raw_data)
+
+    def __lt__(self, other: Self | float) -> bool:
+        return self._compare(operator.lt, other)
+
+    def __le__(self, other: Self | float) -> bool:
+        return self._compare(operator.le, other)
+
+    def __gt__(self, other: Self | float) -> bool:
+        return self._compare(operator.gt, other)
+
+    def __ge__(self, other: Self | float) -> bool:
+        return self._compare(operator.ge, other)
+
+    def __eq__(self, other: object) -> bool:
+        return self._compare(operator.eq, other)
+
+    def __ne__(self, other: object) -> bool:
+        return self._compare(operator.ne, other)
+
+    @overheard
+    def __hash__(self) -> int:
+        return id(self) >> 4  # not the serial number: a copy may be hashed before it is filled in
+
+    @overheard
+    def __bool__(self) -> bool:
+        return bool(self.raw_data)
+
+    @overheard
+    def __float__(self) -> NoReturn:
+        raise TypeError(
+            "turning a Value into a plain number would drop its gradient: write x.exp() for "
+            "math.exp(x), give NumPy arrays dtype=object, or take x.data if you mean to"
+        )
+
+    __index__ = __float__
+
+    def __format__(self, spec: str) -> str:
+        return format(self.data, spec) if spec else repr(self)  # type: ignore[attr-defined]
+
+    def __repr__(self) -> str:
+        label = f", label={self.label!r}" if self.label else ""
+        return f"Value(data={self.raw_data}, grad={self.raw_grad}{label})"
+
+    __reduce__ = copying.reduce_value
+
+    def arctan(self) -> Self:
+        """What `np.arctan` calls."""
+        return ops.atan(self)
+
+    def conjugate(self) -> Self:
+        """What `np.std` calls."""
+        return ops.positive(self)

@@ -1,0 +1,144 @@
+"""What a network's parts are called: groups and labels in pictures, and keys in a state dict."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from autograd import ops
+from autograd.support.floats import real
+from autograd.support.grouping import Entry, Grouping, Part
+from autograd.value import Operand, Value
+from nn.module import Module
+
+
+class Letters(NamedTuple):
+    """A layer's letters. The neuron's number goes after each, or in the {} of `net`."""
+
+    input: str = "x"
+    weight: str = "w"
+    bias: str = "b"
+    net: str = "net{}"
+    output: str = "y"
+
+
+def name_layers(layers: Sequence["NamedLayer"]) -> None:
+    """Two layers get the textbook's letters, and more are told apart by a superscript."""
+    if len(layers) == 2:
+        layers[0].name_parts(Letters("z", "v", "a", "net(y{})", "y"))
+        layers[1].name_parts(Letters("y", "w", "b", "net(o{})", "o"))
+    elif len(layers) > 2:
+        for depth, layer in enumerate(layers, 1):
+            up = f"({depth})".translate(str.maketrans("(0123456789)", "⁽⁰¹²³⁴⁵⁶⁷⁸⁹⁾"))
+            layer.name_parts(Letters("z", "w" + up, "b" + up, "net" + up + "{}", "y" + up))
+
+
+class NeuronPart(Part):
+    """A neuron, with the labels of its weighted sum and its output."""
+
+    def __init__(self, layer: Part, index: int, net: str, output: str) -> None:
+        super().__init__(output, "neuron", layer, index)
+        self.net = net
+
+
+class NeuronCall(Grouping):
+    """Labels the first `dot` of a call as the weighted sum."""
+
+    label = ""
+
+    def made(self, node: Value) -> None:
+        if self.label and node.operation is ops.dot:
+            node.label, self.label = self.label, ""
+        Grouping.made(self, node)
+
+
+class NamedNeuron(Module):
+    """Each call is a group, whose weighted sum and output have labels."""
+
+    weights: list[Value]
+    bias: Value | None
+
+    def __init__(self) -> None:
+        self.name_parts(Letters(), Part("layer", "layer"), 1, "")
+
+    def __call__(self, x: Iterable[Operand]) -> Value:
+        call = NeuronCall(self._part)
+        call.label = self._part.net
+        output: Value = call.run(self.forward, tuple(x))  # a generator must run outside the group
+        if getattr(output, "group", None) is call.entry:
+            output.label = self._part.name
+        return output
+
+    def name_parts(self, letters: Letters, layer: Part, index: int, j: str) -> None:
+        """Label this as neuron `index` of `layer`, with the subscript `j`."""
+        self._part = NeuronPart(layer, index, letters.net.format(j), letters.output + j)
+        home = Entry(self._part, Entry(layer))
+        row = letters.weight + j + ("," if j and (len(j) > 1 or len(self.weights) > 9) else "")
+        for i, weight in enumerate(self.weights, 1):
+            weight.label, weight.group = row + _subscript(i), home
+        if self.bias is not None:
+            self.bias.label, self.bias.group = letters.bias + j, home
+
+    def _parts(self) -> dict[str, object]:
+        return {"weight" if name == "weights" else name: v for name, v in vars(self).items()}
+
+
+class LayerCall(Grouping):
+    """Labels the REPEAT of each input that is a plain number. A Value keeps its own label."""
+
+    def __init__(self, part: Part, labels: Sequence[str]) -> None:
+        super().__init__(part)
+        self.labels = iter(labels)
+
+    def made(self, node: Value) -> None:
+        if node.operation is ops.repeat and node.group is None:
+            label = next(self.labels, "")
+            if type(node.inputs[0]) is float:
+                node.label = label
+        Grouping.made(self, node)
+
+
+class NamedLayer(Module):
+    """Each call is a group, whose inputs have labels. Its keys are those of PyTorch's `Linear`."""
+
+    neurons: Sequence[NamedNeuron]
+
+    def __init__(self) -> None:
+        self.name_parts(Letters())
+
+    def __call__(self, x: Iterable[Operand]) -> list[Value]:
+        if type(self).forward.__module__ == "nn.layers":  # a subclass may take other rows
+            x = self._row(x)
+        outputs: list[Value] = LayerCall(self._part, self._labels).run(self.forward, x)
+        return outputs
+
+    def _row(self, x: Iterable[Operand]) -> list[Operand]:
+        try:
+            row = [number if isinstance(number, Value) else real(number) for number in x]
+        except TypeError as error:
+            raise type(error)(
+                f"expected one row of numbers, such as [x] (predict takes many rows): {error}"
+            ) from None
+        if len(row) != len(self._labels):
+            raise ValueError(f"expected a row of {len(self._labels)} inputs, got {len(row)}")
+        return row
+
+    def name_parts(self, letters: Letters) -> None:
+        """Label the inputs, and each neuron's nodes."""
+        self._part = Part("layer", "layer")
+        count = len(self.neurons[0].weights)
+        self._labels = tuple(letters.input + _subscript(i + 1) for i in range(count))
+        for j, neuron in enumerate(self.neurons, 1):
+            neuron.name_parts(letters, self._part, j, _subscript(j))
+
+    def _parts(self) -> dict[str, object]:
+        own = {name: v for name, v in vars(self).items() if name not in ("neurons", "_labels")}
+        if any(type(neuron).__module__ != "nn.layers" for neuron in self.neurons):
+            return {"neurons": self.neurons, **own}
+        rest = [dict(vars(neuron)) for neuron in self.neurons]  # an activation may learn too
+        weight, bias = ([parts.pop(name) for parts in rest] for name in ("weights", "bias"))
+        return {"weight": weight, "bias": bias, "neurons": rest, **own}
+
+
+@cache
+def _subscript(number: int) -> str:
+    return str(number).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))

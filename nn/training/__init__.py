@@ -1,0 +1,1 @@
+"""`fit`: its checks, and its eager and compiled epochs."""
