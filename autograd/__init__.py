@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from autograd.calculus.derivatives import grad, hessian, jacobian, jvp, value_and_grad
+from autograd.calculus.lookup import take
 from autograd.calculus.primitives import primitive
 from autograd.calculus.sums import add_n, dot
 from autograd.ops import (
@@ -30,8 +31,8 @@ from autograd.value import Value
 __all__ = [
     "GradcheckError", "Graph", "TraceError", "Value", "add_n", "atan", "cos", "dot", "draw", "exp",
     "explain", "grad", "gradcheck", "group", "hessian", "jacobian", "jit", "jvp", "log", "log1p",
-    "maximum", "minimum", "primitive", "relu", "sigmoid", "sin", "softplus", "sqrt", "tan", "tanh",
-    "value_and_grad", "where",
+    "maximum", "minimum", "primitive", "relu", "sigmoid", "sin", "softplus", "sqrt", "take", "tan",
+    "tanh", "value_and_grad", "where",
 ]  # fmt: skip
 
 if TYPE_CHECKING:

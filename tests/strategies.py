@@ -10,7 +10,7 @@ from autograd import ops
 
 def arity(op):
     """How many operands to try. From Python 3.12, a sum of three terms rounds in its own way."""
-    return {ops.dot: 3, ops.add_n: 2}.get(op) or op.arity
+    return {ops.dot: 3, ops.add_n: 2, ops.TABLE["take"]: 3}.get(op) or op.arity
 
 
 def _fan(a, b, c):

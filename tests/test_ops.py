@@ -22,14 +22,15 @@ def arity(op):
     return op.arity or 5
 
 
-RULES = [(name, i) for name, op in ops.TABLE.items() for i in range(arity(op))]
+NAMES = [name for name in ops.TABLE if name != "take"]  # its index must be whole: see test_take.py
+RULES = [(name, i) for name in NAMES for i in range(arity(ops.TABLE[name]))]
 
 
 def check(op, **settings):
     check_gradients(op, *[operands] * arity(op), **settings)
 
 
-@pytest.mark.parametrize("name", ops.TABLE)
+@pytest.mark.parametrize("name", NAMES)
 def test_every_op_agrees_with_finite_differences(name):
     check(ops.TABLE[name])
 
@@ -113,7 +114,7 @@ def assert_exact_to_third_order(name, point, digits, floor):
             assert f(*point) == pytest.approx(exact, rel=1e-12, abs=floor), (point, positions)
 
 
-@pytest.mark.parametrize("name", ops.TABLE)
+@pytest.mark.parametrize("name", NAMES)
 def test_every_op_agrees_with_mpmath_up_to_third_order(name):
     op = ops.TABLE[name]
     candidates = [(0.7, 1.9, 2.6, 0.3, 1.1), (2.3, 0.4, -1.2, 0.9, -2.0), (-0.6, 1.4, 0.8, -1.7, 3)]

@@ -5,10 +5,12 @@ from functools import partial, reduce
 from typing import Any
 
 from autograd import ops
+from autograd.calculus import lookup
 from autograd.compiler.simplify import Rules
 from autograd.compiler.trace import COPIES, detach
 from autograd.ops import Op, exp, log1p, maximum, minimum, where
 from autograd.support import floats
+from autograd.value import Value
 
 
 def _lowered(name: str, value: Any) -> Op:
@@ -32,6 +34,13 @@ def _dot(*operands: Any) -> Any:
     return ops.add_n(*bias, *map(ops.multiply, ws, xs))
 
 
+def _take(index: Value, *table: Value) -> object:
+    picked: Value | float = math.nan
+    for k, entry in enumerate(table):
+        picked = if_zero(index - k, entry, picked)
+    return picked
+
+
 def _is(x: Any, number: float) -> bool:
     return type(x) is float and x == number
 
@@ -52,6 +61,7 @@ SCALAR: dict[Op, Any] = {
     ops.power: _power,
     ops.absolute: lambda x: abs(x.inputs[0]) if x.operation is ops.negative else None,
     ops.dot: _dot,
+    lookup.entry: _take,
     ops.add_n: lambda *xs: reduce(ops.add, xs),
     ops.sigmoid: partial(floats.sigmoid, exp=exp, where=where),
     ops.sigmoid_slope: partial(floats.sigmoid_slope, exp=exp),
