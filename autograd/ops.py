@@ -10,7 +10,6 @@ NaN. That is why a rule says `divide(1.0, x)`, and not `1 / x`, if x can be 0.
 
 import math
 import operator
-from collections.abc import Sequence
 from typing import TypeVar
 
 from autograd.support import floats
@@ -84,7 +83,7 @@ where: Op = Op(
 )
 
 
-def split_dot(operands: Sequence[T]) -> tuple[Sequence[T], Sequence[T], Sequence[T]]:
+def split_dot(operands: tuple[T, ...]) -> tuple[tuple[T, ...], tuple[T, ...], tuple[T, ...]]:
     """A dot's operands are n weights, n inputs, and then one bias or none."""
     n = len(operands) // 2
     return operands[:n], operands[n : 2 * n], operands[2 * n :]
@@ -95,9 +94,9 @@ def _dot_value(*operands: float) -> float:
     return sum(map(operator.mul, ws, xs), bias[0] if bias else 0.0)
 
 
-def _dot_partials(y: float, *operands: float) -> Sequence[float]:
+def _dot_partials(y: float, *operands: float) -> tuple[float, ...]:
     ws, xs, bias = split_dot(operands)
-    return (*xs, *ws, 1.0) if bias else (*xs, *ws)  # each w has its x, and each x has its w
+    return xs + ws + (1.0,) * len(bias)  # each w has its x, each x has its w, and a bias has 1
 
 
 # These two take any number of operands, so that a whole sum is one node.

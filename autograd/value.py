@@ -10,7 +10,7 @@ from autograd.backward import backpropagate, topological_order
 from autograd.ops import Op
 from autograd.support.faults import require_finite
 from autograd.support.floats import ManyNumbers, at_least_one, real
-from autograd.support.listening import Overheard, listening, overheard
+from autograd.support.listening import Overheard, current_listener, overheard
 from autograd.support.protocols import Protocols
 
 serials = count()
@@ -37,8 +37,10 @@ class Value(Protocols):  # which adds comparing, formatting and copying, but no 
     grad = Overheard("raw_grad", "d root / d self, where the root is what `backward()` ran on.")
 
     def __init__(self, data: float, label: str = "") -> None:
-        record(self, real(data), None, (), ())
+        record(self, data, None, (), ())
         self.label = str(label)
+        if type(data) is not float:
+            self.data = data  # which converts it, or refuses it
 
     @overheard
     def backward(self) -> None:
@@ -64,15 +66,20 @@ class Value(Protocols):  # which adds comparing, formatting and copying, but no 
     @overheard
     def detach(self) -> Value:
         """The same number as a constant: no gradient flows back through it."""
-        return Value.apply(ops.positive, [self.raw_data])
+        return unary(ops.positive, self.raw_data)
 
     @staticmethod
     def apply(op: Op, operands: Sequence[Operand]) -> Value:
         """Run `op` on the operands' numbers and record it. Calling an op on a Value ends here."""
-        inputs = tuple([x if isinstance(x, Value) else real(x) for x in operands])
-        numbers = [x.raw_data if isinstance(x, Value) else x for x in inputs]
+        if len(operands) == 2:
+            return binary(op, *operands)
+        try:
+            numbers = [x.raw_data for x in operands]  # type: ignore[union-attr]
+        except AttributeError:  # some operands are constants
+            operands = [x if isinstance(x, Value) else real(x) for x in operands]
+            numbers = [x if isinstance(x, float) else x.raw_data for x in operands]
         y = op.value(*numbers)
-        return record(blank(Value), y, op, inputs, (y, *numbers))
+        return record(blank(Value), y, op, tuple(operands), (y, *numbers))
 
     def __add__(self, other: Operand) -> Value:
         return binary(ops.add, self, other)
@@ -162,7 +169,7 @@ def record(
     node.operation, node.inputs, node.point = op, inputs, point
     node.label, node.group = "", None  # for pictures only
     node.serial = next(serials)
-    if listener := listening.get():
+    if listener := current_listener():
         listener.made(node)
     return node
 
@@ -170,8 +177,8 @@ def record(
 # Most nodes have one operand or two. These do what `Value.apply` does, in half the time.
 
 
-def unary(op: Op, operand: Value) -> Value:
-    x = operand.raw_data
+def unary(op: Op, operand: Operand) -> Value:
+    x = operand.raw_data if isinstance(operand, Value) else operand
     y = op.value(x)
     return record(blank(Value), y, op, (operand,), (y, x))
 
@@ -179,7 +186,10 @@ def unary(op: Op, operand: Value) -> Value:
 def binary(op: Op, left: Operand, right: Operand) -> Value:
     try:
         a = left.raw_data if isinstance(left, Value) else (left := real(left))
-        b = right.raw_data if isinstance(right, Value) else (right := real(right))
+        if type(right) is float:
+            b = right
+        else:
+            b = right.raw_data if isinstance(right, Value) else (right := real(right))
     except ManyNumbers:  # Python then asks the array, which applies the op to each element
         return NotImplemented  # type: ignore[no-any-return]
     y = op.value(a, b)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 from autograd import Value, dot, ops
-from autograd.support.floats import at_least_one
+from autograd.support.floats import at_least_one, real
 from autograd.value import Operand, unary
 from nn.module import Module
 from nn.naming import NamedLayer, NamedNeuron, name_layers
@@ -79,7 +79,7 @@ class Layer(NamedLayer):
 
     def forward(self, x: Row) -> list[Value]:
         """One output per neuron. Every neuron uses each input, so each input gets a REPEAT."""
-        copies = [fan_out(number) for number in x]
+        copies = tuple(map(fan_out, x))
         return [neuron(copies) for neuron in self.neurons]
 
     def __repr__(self) -> str:
@@ -89,7 +89,7 @@ class Layer(NamedLayer):
 
 def fan_out(x: Operand) -> Value:
     """A REPEAT node over `x`. Each use of it is a branch."""
-    return unary(ops.repeat, x) if isinstance(x, Value) else Value.apply(ops.repeat, [x])
+    return unary(ops.repeat, x if isinstance(x, Value) else real(x))
 
 
 class MLP(Module):

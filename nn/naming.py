@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from autograd import ops
 from autograd.support.floats import real
-from autograd.support.grouping import Entry, Grouping, Part
+from autograd.support.grouping import Entry, Part, call_in
 from autograd.value import Operand, Value
 from nn.module import Module
 
@@ -40,17 +40,6 @@ class NeuronPart(Part):
         self.net = net
 
 
-class NeuronCall(Grouping):
-    """Labels the first `dot` of a call as the weighted sum."""
-
-    label = ""
-
-    def made(self, node: Value) -> None:
-        if self.label and node.operation is ops.dot:
-            node.label, self.label = self.label, ""
-        Grouping.made(self, node)
-
-
 class NamedNeuron(Module):
     """Each call is a group, whose weighted sum and output have labels."""
 
@@ -61,11 +50,11 @@ class NamedNeuron(Module):
         self.name_parts(Letters(), Part("layer", "layer"), 1, "")
 
     def __call__(self, x: Iterable[Operand]) -> Value:
-        call = NeuronCall(self._part)
-        call.label = self._part.net
-        output: Value = call.run(self.forward, tuple(x))  # a generator must run outside the group
-        if getattr(output, "group", None) is call.entry:
-            output.label = self._part.name
+        part = self._part
+        output: Value = call_in(part, self.forward, tuple(x))  # a generator must run outside it
+        if isinstance(output, Value) and output.group and output.group.part is part:
+            _weighted_sum(output).label = part.net
+            output.label = part.name
         return output
 
     def name_parts(self, letters: Letters, layer: Part, index: int, j: str) -> None:
@@ -82,21 +71,6 @@ class NamedNeuron(Module):
         return {"weight" if name == "weights" else name: v for name, v in vars(self).items()}
 
 
-class LayerCall(Grouping):
-    """Labels the REPEAT of each input that is a plain number. A Value keeps its own label."""
-
-    def __init__(self, part: Part, labels: Sequence[str]) -> None:
-        super().__init__(part)
-        self.labels = iter(labels)
-
-    def made(self, node: Value) -> None:
-        if node.operation is ops.repeat and node.group is None:
-            label = next(self.labels, "")
-            if type(node.inputs[0]) is float:
-                node.label = label
-        Grouping.made(self, node)
-
-
 class NamedLayer(Module):
     """Each call is a group, whose inputs have labels. Its keys are those of PyTorch's `Linear`."""
 
@@ -106,10 +80,21 @@ class NamedLayer(Module):
         self.name_parts(Letters())
 
     def __call__(self, x: Iterable[Operand]) -> list[Value]:
-        if type(self).forward.__module__ == "nn.layers":  # a subclass may take other rows
-            x = self._row(x)
-        outputs: list[Value] = LayerCall(self._part, self._labels).run(self.forward, x)
+        if type(self).forward.__module__ != "nn.layers":  # a subclass may take other rows
+            return call_in(self._part, self.forward, x)  # type: ignore[no-any-return]
+        row = self._row(x)
+        outputs: list[Value] = call_in(self._part, self.forward, row)
+        if float in map(type, row):  # a Value keeps its own label
+            self._label_numbers(outputs)
         return outputs
+
+    def _label_numbers(self, outputs: list[Value]) -> None:
+        for output in outputs:
+            if isinstance(output, Value) and (net := _weighted_sum(output)).operation is ops.dot:
+                for copy, label in zip(ops.split_dot(net.inputs)[1], self._labels):
+                    if isinstance(copy, Value) and copy.inputs and type(copy.inputs[0]) is float:
+                        copy.label = label
+                return
 
     def _row(self, x: Iterable[Operand]) -> list[Operand]:
         try:
@@ -137,6 +122,18 @@ class NamedLayer(Module):
         rest = [dict(vars(neuron)) for neuron in self.neurons]  # an activation may learn too
         weight, bias = ([parts.pop(name) for parts in rest] for name in ("weights", "bias"))
         return {"weight": weight, "bias": bias, "neurons": rest, **own}
+
+
+def _weighted_sum(node: Value) -> Value:
+    """Go back from a neuron's output, through its activation, to its `dot`."""
+    while node.operation is not ops.dot:
+        for x in node.inputs:
+            if isinstance(x, Value) and x.group is node.group:
+                node = x
+                break
+        else:
+            break
+    return node
 
 
 @cache

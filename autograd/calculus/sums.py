@@ -20,7 +20,7 @@ def dot(ws: Operands, xs: Operands, bias: Operand | None = None) -> Operand:
     ws, xs = tuple(ws), tuple(xs)
     if len(ws) != len(xs):
         raise ValueError(f"dot needs two sequences of one length, got {len(ws)} and {len(xs)}")
-    return _sum(ops.dot, ws + xs if bias is None else (*ws, *xs, bias))
+    return _sum(ops.dot, ws + xs + (() if bias is None else (bias,)))
 
 
 @overload

@@ -31,6 +31,7 @@ S = TypeVar("S", bound=Symbol)
 class Function:
     """The calling side of an `Op`."""
 
+    __slots__ = ("__dict__", "name", "partials", "value")  # slots are quicker to call through
     name: str
     value: Rule
     partials: Partials

@@ -14,6 +14,9 @@ SHOWN = 8  # operands in a message
 
 def require_finite(order: Sequence[Value], grads: dict[int, float]) -> None:
     """Raise FloatingPointError, naming the op at fault, unless a pass gave finite numbers."""
+    root = order[-1]
+    if root.operation and isfinite(sum(grads.values(), root.point[0])):  # the usual case, quickly
+        return
     if fault := find_fault(order, grads):
         raise FloatingPointError(f"cannot differentiate: {fault[1]}")
 

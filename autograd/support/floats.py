@@ -19,7 +19,7 @@ def real(x: Any) -> float:
     """Any real number as a Python float."""
     if type(x) is float:
         return x
-    if isinstance(x, (int, float)):
+    if type(x) is int or isinstance(x, float):
         return float(x)
     if getattr(x, "ndim", 0):
         raise ManyNumbers(f"expected a real number, got a whole {type(x).__name__}: pass a float")
@@ -75,7 +75,7 @@ def monomial(c: float, a: float, b: float) -> float:
 
 
 def log_base(a: float) -> float:
-    return log(a) if a > 0 else nan if a else 0.0
+    return math.log(a) if a > 0 else nan if a else 0.0
 
 
 def maximum(a: float, b: float) -> float:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial, wraps
-from typing import TYPE_CHECKING
+from functools import wraps
+from typing import TYPE_CHECKING, TypeVar
 
-from autograd.support.listening import Listener, P, R, listening
+from autograd.support.listening import Listener, P, R, current_listener, listeners, listening
 
 if TYPE_CHECKING:
     from autograd.value import Value
+
+T = TypeVar("T")
 
 
 class Part:
@@ -34,19 +36,31 @@ class Entry:
 
 
 class Grouping(Listener):
-    """Puts each node that is made while it listens into a new entry of `part`."""
+    """Puts each node that is made while it listens into `.entry`."""
 
-    def __init__(self, part: Part) -> None:
-        around = listening.get()
-        while around and not (isinstance(around, Grouping) and around.is_open):
-            around = around.outer
-        self.entry: Entry = Entry(part, around.entry if isinstance(around, Grouping) else None)
+    def __init__(self) -> None:
+        around = (x.entry for x in listeners() if isinstance(x, Grouping))
+        self.entry: Entry | None = next(around, None) if current_listener() else None
 
     def made(self, node: Value) -> None:
         if node.group is None and self.is_open:
             node.group = self.entry
         if self.outer:
             self.outer.made(node)
+
+
+def call_in(part: Part, function: Callable[[T], R], argument: T) -> R:
+    """Call `function` in a new entry of `part`."""
+    listener = current_listener()
+    if type(listener) is not Grouping or not listener.is_open:
+        result: R = Grouping().run(call_in, part, function, argument)
+        return result
+    around = listener.entry  # a group right inside another can borrow its listener
+    try:
+        listener.entry = Entry(part, around)
+        return function(argument)
+    finally:
+        listener.entry = around
 
 
 class group:
@@ -57,8 +71,9 @@ class group:
         self.open: list[Grouping] = []
 
     def __enter__(self) -> None:
-        listener = Grouping(self.part)
-        listener.outer, listener.is_open = listening.get(), True
+        listener = Grouping()
+        listener.entry = Entry(self.part, listener.entry)
+        listener.outer, listener.is_open = current_listener(), True
         self.open.append(listener)
         listening.set(listener)
 
@@ -75,7 +90,7 @@ def grouped(name: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         @wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
-            return Grouping(part).run(partial(function, *args, **kwargs))
+            return call_in(part, lambda args: function(*args, **kwargs), args)
 
         return call
 

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 R = TypeVar("R")
 listening: ContextVar[Listener | None] = ContextVar("listening", default=None)
+current_listener, _listen = listening.get, listening.set
 
 
 class TraceError(TypeError):
@@ -45,8 +46,8 @@ class Listener:
     def run(self, function: Callable[..., R], *arguments: object) -> R:
         """Call `function` while listening. Its context is a copy, so even Ctrl-C leaves nothing."""
         context = copy_context()
-        self.outer, self.is_open = listening.get(), True
-        context.run(listening.set, self)
+        self.outer, self.is_open = current_listener(), True
+        context.run(_listen, self)
         try:
             return context.run(function, *arguments)
         finally:
@@ -67,7 +68,7 @@ class Listener:
 
 def listeners() -> Iterator[Listener]:
     """Those that are listening here and now, innermost first."""
-    listener = listening.get()
+    listener = current_listener()
     while listener:
         if listener.is_open:
             yield listener
@@ -95,7 +96,7 @@ def overheard(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def ask(*arguments: Any) -> R:
-        if listener := listening.get():
+        if listener := current_listener():
             return listener.hear(action, function, *arguments)
         return function(*arguments)  # type: ignore[call-arg]
 
@@ -115,12 +116,12 @@ class Overheard:
     def __get__(self, node: Value | None, kind: type) -> object:
         if node is None:
             return self
-        if listener := listening.get():
+        if listener := current_listener():
             return listener.hear("read", getattr, node, self.slot)
         return getattr(node, self.slot)
 
     def __set__(self, node: Value, number: float) -> None:
-        if listener := listening.get():
+        if listener := current_listener():
             listener.hear("write", _write, node, self.slot, number)
         else:
             _write(node, self.slot, number)

@@ -1,6 +1,7 @@
 """What the reverse pass needs of a node. A Value is one, and so is anything with these fields."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any, Protocol, TypeVar
 
 from autograd.support.calling import Function
@@ -20,6 +21,7 @@ class Node(Protocol):
 
 
 N = TypeVar("N", bound=Node)
+by_serial = attrgetter("serial")
 
 
 def dependents(sources: Iterable[Node], order: Iterable[Node]) -> set[int]:

@@ -105,7 +105,7 @@ def written(op: ops.Op, operands: Sequence[Formula], total: int = 0) -> Formula:
     if not operands or total > len(operands):
         return name(f"{op.name} of {count(total, 'operand')}")
     if op is ops.dot:
-        ws, xs, bias = ops.split_dot(operands)
+        ws, xs, bias = ops.split_dot(tuple(operands))
         return chain("+", [*(chain("×", pair) for pair in zip(ws, xs)), *bias])
     if op is ops.add_n:
         return chain("+", operands)
