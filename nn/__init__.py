@@ -12,7 +12,8 @@ from nn.losses import (
 from nn.module import Module
 from nn.optimizers import SGD, Adam, Optimizer
 from nn.storage import load, save
-from nn.training.fit import History, fit
+from nn.training.fit import fit
+from nn.training.history import History
 
 __all__ = [
     "MLP", "SGD", "Adam", "History", "Layer", "Module", "Neuron", "Optimizer",

@@ -1,20 +1,25 @@
 """Read users' lists, arrays and data frames into tables of finite floats, or say what is wrong."""
 
 from array import array
-from collections.abc import Iterable
-from math import isfinite
+from collections.abc import Iterable, Sequence
+from math import isfinite, prod
 from typing import Any, NamedTuple
 
 from autograd.support.floats import real
+from nn.columns import Names, in_order, labels_of, positions
+
+MOST_SPARSE_CELLS = 250_000_000  # 2 GB, once the zeros are written out
+NUMBER_THE_CLASSES = "`classes, y = np.unique(y, return_inverse=True)`"
 
 
 class Table(NamedTuple):
     """Rows of floats, stored flat, so that eager and compiled code share one copy."""
 
-    cells: Any  # a memoryview of doubles
+    cells: "memoryview[float]"
     width: int
     was_flat: bool  # given as one number per row
     extremes: tuple[float, float]
+    names: Names | None = None  # of the columns, if it came from a data frame
 
     @property
     def height(self) -> int:
@@ -23,40 +28,66 @@ class Table(NamedTuple):
     def row(self, index: int) -> list[float]:
         return [*self.cells[index * self.width : (index + 1) * self.width]]
 
+    def take(self, rows: Iterable[int]) -> "Table":
+        """A table of these rows only."""
+        pieces = (self.cells[row * self.width : (row + 1) * self.width] for row in rows)
+        return self._replace(cells=memoryview(b"".join(pieces)).cast("d"))
 
-def read_table(data: Any, name: str) -> Table:
-    """`data` holds rows of numbers, or one number per row."""
+
+def read_table(data: Any, name: str, columns: Sequence[str] | None = None) -> Table:
+    """`data` holds rows of numbers, or one number per row. A frame's `columns` go by name."""
+    if isinstance(data, Table):
+        return data
+    names = None
+    if (labels := labels_of(data)) is not None:
+        if columns and (order := positions(labels, columns, name)) is not None:
+            labels = [labels[index] for index in order]
+            data = data[labels]
+        names = tuple(map(str, labels))
+    if hasattr(data, "toarray"):
+        data = _dense(data, name)
     if hasattr(data, "__array__"):
         import numpy
 
         data = numpy.asanyarray(data)
-        if (
-            data.dtype.kind in "biuf"
-            and data.ndim in (1, 2)
-            and data.size
-            and not hasattr(data, "mask")
-        ):
-            cells = numpy.require(data, float, ["C", "ALIGNED", "ENSUREARRAY"]).ravel()
+        is_plain = data.dtype.kind in "biuf" and not hasattr(data, "mask")
+        if is_plain and data.ndim in (1, 2) and data.size:
+            cells: Any = numpy.require(data, float, ["C", "ALIGNED", "ENSUREARRAY"]).ravel()
             if all(map(isfinite, extremes := (cells.min(), cells.max()))):
-                return Table(cells.data, cells.size // len(data), data.ndim == 1, extremes)
-        data = map(_as_list, data) if data.ndim else data.item()
-    if isinstance(data, (str, bytes, dict, set)) or not isinstance(data, Iterable):
+                return Table(cells.data, cells.size // len(data), data.ndim == 1, extremes, names)
+        data = iter(data) if data.ndim else data.item()
+    if not _is_sequence(data):
         raise TypeError(f"{name} must be a list, array or data frame of rows, got {data!r:.60}")
-    return _read_rows(data, name)
+    if columns:
+        data = (in_order(row, columns, name) for row in data)
+    return _read_rows(data, name, names)
 
 
-def _as_list(row: Any) -> Any:
-    return row.tolist() if hasattr(row, "tolist") else row
+def _dense(sparse: Any, name: str) -> object:
+    if prod(sparse.shape) > MOST_SPARSE_CELLS:
+        raise ValueError(
+            f"{name} is sparse, of shape {sparse.shape}, and would take "
+            f"{8e-9 * prod(sparse.shape):,.0f} GB with its zeros: give it a part at a time, "
+            f"such as {name}.tocsr()[:1000]"
+        )
+    return sparse.toarray()
 
 
-def _read_rows(rows: Iterable[Any], name: str) -> Table:
+def _is_sequence(data: object) -> bool:
+    return isinstance(data, Iterable) and not isinstance(data, (str, bytes, dict, set))
+
+
+def _read_rows(rows: Iterable[Any], name: str, names: Names | None) -> Table:
     cells, width, flat = array("d"), 0, False
-    for index, row in enumerate(map(_as_list, rows)):
-        flat = isinstance(row, (str, bytes, dict, set)) or not isinstance(row, Iterable)
+    for index, row in enumerate(rows):
+        row = row.tolist() if hasattr(row, "tolist") else row
+        flat = not _is_sequence(row)
+        row = [row] if flat else [*row]
         try:
-            numbers = [x if type(x) is float else real(x) for x in ([row] if flat else row)]
+            numbers = [x if type(x) is float else real(x) for x in row]
         except TypeError as error:
-            raise ValueError(f"row {index} of {name}: {error}") from None
+            problem = _text_in(row, name, names) or error
+            raise ValueError(f"row {index} of {name}: {problem}") from None
         width = width or len(numbers)
         if len(numbers) != width or not width:
             raise ValueError(
@@ -67,7 +98,23 @@ def _read_rows(rows: Iterable[Any], name: str) -> Table:
         cells.fromlist(numbers)
     if not cells:
         raise ValueError(f"{name} has no rows")
-    return Table(memoryview(cells), width, flat, (min(cells), max(cells)))
+    return Table(memoryview(cells), width, flat, (min(cells), max(cells)), names)
+
+
+def _text_in(row: Sequence[object], name: str, names: Names | None) -> str | None:
+    """If the row holds text, where it is and the line that turns it into numbers."""
+    for column, cell in enumerate(row):
+        if isinstance(cell, (str, bytes)):
+            where = f" in column {names[column] if names else column!r:.60}" if row[1:] else ""
+            if name.endswith("y"):
+                advice = f"For class labels, write {NUMBER_THE_CLASSES}"
+            else:
+                advice = "For categories in a data frame, write `X = pd.get_dummies(X)`"
+            return (
+                f"expected a number, got {type(cell).__name__} {cell!r:.60}{where}. {advice}. "
+                f"For numbers read as text, write `{name[-1]} = np.array({name[-1]}, dtype=float)`"
+            )
+    return None
 
 
 def class_index(number: float, classes: int) -> int:
@@ -76,11 +123,23 @@ def class_index(number: float, classes: int) -> int:
     return int(number)
 
 
-def one_hot(indices: Table, classes: int) -> Table:
+def one_hot(indices: Table, classes: int, name: str = "y") -> Table:
     cells = array("d", [0.0]) * (indices.height * classes)
     for row, number in enumerate(indices.cells):
         try:
             cells[row * classes + class_index(number, classes)] = 1.0
         except ValueError as error:
-            raise ValueError(f"row {row} of y: {error}") from None
+            advice = _label_advice(indices, classes)
+            raise ValueError(f"row {row} of {name}: {error}. {advice}") from None
     return Table(memoryview(cells), classes, False, (0.0, 1.0))
+
+
+def _label_advice(indices: Table, classes: int) -> str:
+    labels = {*indices.cells}
+    if any(label % 1 for label in labels):
+        return f"To predict one number, give the model 1 output and not {classes}"
+    if len(labels) > classes:
+        return f"There are {len(labels)} different labels, and the model needs an output for each"
+    if min(labels) == 1 and max(labels) == classes:
+        return "These labels count from 1, so write `y = np.array(y) - 1`"
+    return f"To number the classes from 0, write {NUMBER_THE_CLASSES}"

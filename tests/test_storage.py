@@ -3,9 +3,11 @@
 import json
 import math
 import os
+import threading
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import nn
@@ -67,7 +69,7 @@ def test_a_file_written_again_by_an_editor_loads_the_same(tmp_path, encoding):
     ("old", "new", "message"),
     [
         ("[0.2]}}", "[0.", "cut short"),
-        ('"version": 1', '"version": 2', "version 2.*upgrade"),
+        ('"version": 1', '"version": 3', "version 3.*upgrade"),
         ("scalar-autograd", "other", "not written by nn.save"),
         ("[2, 2, 1]", "[2, 3, 1]", r"inconsistent.*layers\.0\.weight"),
         ("[2, 2, 1]", "[2, 2000000000, 1]", "inconsistent.*sizes"),
@@ -108,3 +110,64 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="no space"):
         nn.save(nn.MLP([1, 1]), tmp_path / "m.json")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    (path := tmp_path / "m.json").write_text("old")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        nn.save(nn.MLP([1, 1]), path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    received = []
+    reader = threading.Thread(target=lambda: received.append(pipe.read_text()), daemon=True)
+    reader.start()
+    nn.save(nn.MLP([1, 1]), pipe)
+    assert pipe.is_fifo()
+    reader.join()
+    assert json.loads(received[0])["sizes"] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"sizes": [10**6] * 100_000},
+        {"sizes": [1] * 100_000},
+        {"sizes": [2, "2" * 100_000, 1]},
+        {"version": "1" * 100_000},
+        {"activation": "a" * 100_000},
+        {"state": {f"key {i}": 0 for i in range(100_000)}},
+        {"version": 2, "columns": ["a"]},
+        {"version": 2, "columns": "ab"},
+        "[" * 100_000,
+        VERSION_1.read_text().replace("[0.2]", "[" * 900 + "]" * 900),
+    ],
+    ids=lambda change: str(change)[:24],
+)
+def test_an_outsized_or_malformed_file_gets_a_short_error(tmp_path, change):
+    is_text = isinstance(change, str)
+    text = change if is_text else json.dumps(json.loads(VERSION_1.read_text()) | change)
+    (path := tmp_path / "m.json").write_text(text)
+    with pytest.raises(ValueError, match=r"m\.json") as raised:
+        nn.load(path)
+    assert len(str(raised.value)) < len(str(path)) + 400
+
+
+def test_only_a_model_with_column_names_needs_version_2(tmp_path):
+    model, path = nn.MLP([2, 1]), tmp_path / "m.json"
+    nn.save(model, path)
+    assert json.loads(path.read_text()).keys() == json.loads(VERSION_1.read_text()).keys()
+    assert json.loads(path.read_text())["version"] == 1
+    nn.fit(model, pd.DataFrame({"größe": [1], "b": [2]}), [1], nn.SGD(model.parameters(), 1))
+    nn.save(model, path)
+    assert json.loads(path.read_text())["version"] == 2
+
+
+def test_a_file_of_format_version_2_opens():
+    model = nn.load(VERSION_1.with_name("model-v2.json"))
+    frame = pd.DataFrame({"weight": [2], "height": [1]})
+    assert model.predict(frame) == nn.load(VERSION_1).predict([[1, 2]])

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from numbers import Real
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from autograd import ops
 from autograd.support import copying
 from autograd.support.calling import Symbol
 from autograd.support.listening import overheard
+from autograd.support.updates import warn_if_update
 
 if TYPE_CHECKING:
     from autograd.support.grouping import Entry
@@ -64,6 +66,16 @@ class Protocols(Symbol):
     @overheard
     def __bool__(self) -> bool:
         return bool(self.raw_data)
+
+    def __iadd__(self, other: Self | float) -> Self:
+        if self.raw_grad and not self.operation and isinstance(other, Real):
+            warn_if_update("+", other)
+        return NotImplemented  # so Python goes on to `self + other`
+
+    def __isub__(self, other: Self | float) -> Self:
+        if self.raw_grad and not self.operation and isinstance(other, Real):
+            warn_if_update("-", other)
+        return NotImplemented
 
     @overheard
     def __float__(self) -> NoReturn:

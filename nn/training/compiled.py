@@ -79,6 +79,15 @@ class CompiledTrainer:
             raise FloatingPointError("the loss or a weight is no longer finite")
         return float(total[0])
 
+    def total_loss(self, inputs: Table, targets: Table) -> float:
+        """The loss of other rows, with no step."""
+        self.store()
+        n, first = inputs.width, inputs.row(0) + targets.row(0)
+        row = trace(lambda cells: [self.row_loss(cells[:n], cells[n:])], first)
+        losses = _recall(self.memo, "loss", [], row.fingerprint(), lambda: RowMap(row))
+        cells = np.hstack([np.reshape(x.cells, (-1, x.width)) for x in (inputs, targets)])
+        return sum(loss for [loss] in losses(cells.ravel().data))
+
     def store(self) -> None:
         """Bring the parameters up to date, or back to the start of an epoch that diverged."""
         self.is_loaded = False

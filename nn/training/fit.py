@@ -3,55 +3,42 @@
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, NoReturn
 
 from autograd import compiler
 from autograd.backward import topological_order
 from autograd.support.floats import at_least_one
 from autograd.support.listening import TraceError
 from autograd.value import Value
-from nn.data import Table, one_hot, read_table
+from nn.data import Table
 from nn.ingredients import ingredients
-from nn.losses import (
-    STOCK_LOSSES,
-    SUM_SLACK,
-    RowLoss,
-    binary_cross_entropy,
-    cross_entropy,
-    half_squared_error,
-)
+from nn.losses import STOCK_LOSSES, RowLoss, binary_cross_entropy, half_squared_error
 from nn.module import Module
 from nn.optimizers import SGD, Adam, Optimizer
 from nn.options import seeded
+from nn.training.baseline import constant_loss
+from nn.training.examples import Examples, Loss, read_examples
+from nn.training.history import History
 
-RANGES = {"sigmoid": (0.0, 1.0), "tanh": (-1.0, 1.0), "relu": (0.0, float("inf"))}
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
-
-class History:
-    """`.loss` holds the mean row loss seen in each epoch; `.compiled` says which path ran."""
-
-    def __init__(self, compiled: bool) -> None:
-        self.loss: list[float] = []
-        self.compiled = compiled
-
-    def __repr__(self) -> str:
-        last = f", last loss {self.loss[-1]:.4g}" if self.loss else ""
-        return (
-            f"<History of {len(self.loss)} {'compiled' if self.compiled else 'eager'} epochs{last}>"
-        )
+    from nn.training.compiled import CompiledTrainer
 
 
 def fit(
     model: Module,
-    X: Any,
-    y: Any,
+    X: object,
+    y: object,
     optimizer: Optimizer,
     *,
-    loss: Callable[[Any, Any], Any] = half_squared_error,
+    loss: Loss = half_squared_error,
     epochs: int = 1,
     batch_size: int | None = 1,
     shuffle: bool = True,
     seed: int | None = None,
+    validation: tuple[object, object] | None = None,
     on_epoch: Callable[[History], object] | None = None,
     jit: bool | None = None,
     progress: bool = True,
@@ -59,25 +46,27 @@ def fit(
     """Train `model` on the rows of `X` and `y`, one optimiser step per batch's mean loss.
 
     A flat `y` holds one target per row for one output, and class indices for several.
-    `batch_size=None` is all rows. `on_epoch(history)` sees the current weights, may change
-    `optimizer.lr`, and stops the run by returning true. `jit=None` compiles when the `jit` extra
-    is installed and the model, loss and optimiser are the library's own; True compiles yours too.
+    `batch_size=None` is all rows. `validation=(X, y)` is scored after each epoch, and never trained
+    on. `on_epoch(history)` sees the current weights, may change `optimizer.lr`, and stops the run
+    by returning true. `jit=None` compiles when the `jit` extra is installed and the model, loss and
+    optimiser are the library's own; True compiles yours too.
     """
-    inputs, targets = read_table(X, "X"), read_table(y, "y")
-    if inputs.height != targets.height:
-        raise ValueError(f"X has {inputs.height} rows but y has {targets.height}")
+    inputs, targets, outputs = training = read_examples(model, X, y, loss)
+    held_out = None if validation is None else _read_validation(model, validation, loss, training)
     epochs = 0 if epochs == 0 else at_least_one(epochs, "epochs")
     batch = inputs.height if batch_size is None else at_least_one(batch_size, "batch_size")
-    outputs = model._first_outputs(inputs)
-    if targets.was_flat and len(outputs) > 1:
-        targets = one_hot(targets, len(outputs))
-    elif loss in STOCK_LOSSES:
-        _check_targets(targets, outputs, loss)
     parameters = model.parameters()
     row_loss = RowLoss(model, loss)
     _check_optimizer(optimizer, parameters, row_loss.of_outputs(outputs, targets.row(0)))
     trainer = _trainer(jit, row_loss, inputs, targets, optimizer, min(batch, inputs.height))
-    history, random = History(not isinstance(trainer, EagerTrainer)), seeded(seed)
+    first = [output.raw_data if isinstance(output, Value) else output for output in outputs]
+    kept = targets._replace(cells=memoryview(targets.cells.tobytes()).cast("d"))  # y may change
+    history = History(
+        not isinstance(trainer, EagerTrainer), partial(constant_loss, loss, kept, first)
+    )
+    random = seeded(seed)
+    if inputs.names and not model.column_names:
+        vars(model)["column_names"] = inputs.names  # which works on a frozen dataclass too
     bar = _progress_bar(epochs * inputs.height, progress)
     try:
         optimizer.zero_grad()
@@ -93,6 +82,9 @@ def fit(
                 message = f"training diverged in epoch {epoch} ({error}): {advice}"
                 raise FloatingPointError(message) from None
             history.loss.append(total / inputs.height)
+            if held_out:
+                total = trainer.total_loss(held_out.inputs, held_out.targets)
+                history.validation_loss.append(total / held_out.inputs.height)
             bar.set_postfix_str(f"epoch {epoch}, loss {history.loss[-1]:.4g}", refresh=False)
             if on_epoch:
                 trainer.store()
@@ -107,6 +99,12 @@ def fit(
     return history
 
 
+def _read_validation(model: Module, pair: object, loss: Loss, training: Examples) -> Examples:
+    if not (isinstance(pair, (tuple, list)) and len(pair) == 2):
+        raise TypeError(f"validation must be a pair (X, y) of held-out rows, got {pair!r:.60}")
+    return read_examples(model, pair[0], pair[1], loss, training)
+
+
 def _trainer(
     jit: bool | None,
     row_loss: RowLoss,
@@ -114,7 +112,7 @@ def _trainer(
     targets: Table,
     optimizer: Optimizer,
     batch: int,
-) -> Any:
+) -> "EagerTrainer | CompiledTrainer":
     job = row_loss, inputs, targets, optimizer, batch
     is_stock = type(optimizer) in (SGD, Adam) and row_loss.loss in STOCK_LOSSES
     if jit is None and is_stock and compiler.is_installed():
@@ -131,7 +129,7 @@ def _trainer(
 
 
 class EagerTrainer:
-    """Epochs by `backward()` and `step()`. `CompiledTrainer` has the same two methods."""
+    """Epochs by `backward()` and `step()`. `CompiledTrainer` has the same three methods."""
 
     def __init__(
         self,
@@ -142,6 +140,7 @@ class EagerTrainer:
         batch: int,
     ) -> None:
         self.loss_of: Callable[[int], Value] = lambda i: row_loss(inputs.row(i), targets.row(i))
+        self.row_loss = row_loss
         self.rows, self.optimizer, self.batch = inputs.height, optimizer, batch
 
     def epoch(self, keys: memoryview | None, advance: Callable[[int], object]) -> float:
@@ -161,36 +160,13 @@ class EagerTrainer:
             self.optimizer.step()
         return total
 
+    def total_loss(self, inputs: Table, targets: Table) -> float:
+        """The loss of other rows, with no step."""
+        rows = range(inputs.height)
+        return sum(self.row_loss(inputs.row(i), targets.row(i)).raw_data for i in rows)
+
     def store(self) -> None:
         """Bring the parameters up to date, which on this path they always are."""
-
-
-def _check_targets(targets: Table, outputs: list[Any], loss: Callable[[Any, Any], Any]) -> None:
-    """Refuse targets that the outputs cannot reach or the loss does not take."""
-    if targets.width != len(outputs):
-        raise ValueError(
-            f"the model has {len(outputs)} outputs but the rows of y have {targets.width}: "
-            "give one target per output, or a flat y of class indices"
-        )
-    least, most = targets.extremes
-    for k, output in enumerate(outputs):
-        kind = (
-            "sigmoid"
-            if loss in (binary_cross_entropy, cross_entropy)
-            else getattr(output, "op", None)
-        )
-        if kind in RANGES:
-            (low, high), column = RANGES[kind], targets.cells[k :: targets.width]
-            if (least < low or most > high) and (min(column) < low or max(column) > high):
-                row = next(i for i, t in enumerate(column) if not low <= t <= high)
-                raise ValueError(
-                    f"row {row} of y has {column[row]:g}, outside [{low:g}, {high:g}]: scale y, or "
-                    'use a squared error on a model built with output="linear"'
-                )
-    if loss is cross_entropy and targets.width > 1:
-        for row, total in enumerate(map(sum, zip(*[iter(targets.cells)] * targets.width))):
-            if abs(total - 1) > SUM_SLACK:
-                raise ValueError(f"row {row} of y must sum to 1 for cross_entropy")
 
 
 def _check_optimizer(optimizer: Optimizer, parameters: list[Value], loss: Value) -> None:
@@ -206,7 +182,7 @@ def _check_optimizer(optimizer: Optimizer, parameters: list[Value], loss: Value)
         )
 
 
-def _progress_bar(rows: int, wanted: bool) -> Any:
+def _progress_bar(rows: int, wanted: bool) -> "tqdm[NoReturn]":
     from tqdm import tqdm
 
     visible = wanted and ("ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty()))

@@ -1,0 +1,41 @@
+"""The loss to beat: that of a model which ignores its inputs and always gives the same answer."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from math import inf, log
+from random import Random
+
+from autograd.value import Value
+from nn.data import Table
+from nn.losses import RowLoss
+from nn.training.examples import Loss
+
+MOST_ROWS = 2_000
+TINY = 1e-12  # stands for a probability of 0
+
+
+def constant_loss(loss: Loss, targets: Table, outputs: Sequence[float]) -> float:
+    """The least mean loss among a few constant answers, of which `outputs` is one.
+
+    The mean target is the best answer under a squared error, and for probabilities. Its logarithm
+    is the best for logits, and its log-odds for a single logit.
+    """
+    rows = Random(0).sample(range(targets.height), min(targets.height, MOST_ROWS))
+    counts = Counter(tuple(targets.row(row)) for row in rows)
+    answers = [outputs]
+    if targets.width == len(outputs):
+        mean = [
+            sum(targets.cells[k :: targets.width]) / targets.height for k in range(len(outputs))
+        ]
+        answers.append(mean)
+        if targets.extremes[0] >= 0 and targets.extremes[1] <= 1:
+            answers.append([log(max(p, TINY)) for p in mean])
+            answers.append([log(max(p, TINY) / max(1 - p, TINY)) for p in mean])
+    least, score = inf, RowLoss(None, loss).of_outputs
+    for answer in answers:
+        with suppress(ValueError):  # such as a logarithm given where a probability is wanted
+            values = [*map(Value, answer)]
+            total = sum(count * score(values, [*t]).raw_data for t, count in counts.items())
+            least = min(least, total / len(rows))
+    return least
