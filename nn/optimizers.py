@@ -1,25 +1,29 @@
 """`SGD` and `Adam`, with PyTorch's formulas.
 
-Each update is written once. It runs on floats in `step()`, and on Values when `fit` compiles it.
+Each update is written once. It runs on floats in `step()`, and on Values when it is compiled.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
-from math import inf, isfinite
-from typing import Any
+from math import inf, isfinite, nan
+from typing import Any, Self
 
-from autograd.ops import divide, power, sqrt
+from autograd.ops import divide, power, sqrt, where
 from autograd.support import tree
+from autograd.support.buffer import Buffer
 from autograd.support.floats import real
+from autograd.support.interrupts import complete
+from autograd.support.listening import is_tracing, refuse_tracing
 from autograd.value import Value
 
-Update = Callable[..., tuple[Any, ...]]
+Update = Callable[..., Sequence[float]]
 
 
 class Optimizer:
     """Moves the Values in `params`, and only those. Subclasses set `slots` and define `rule`."""
 
     slots = 0  # numbers that it remembers per parameter
+    settings: tuple[str, ...] = ("lr", "weight_decay")  # the attributes that a state dict keeps
 
     def __init__(self, params: Iterable[Value], lr: float, weight_decay: float = 0) -> None:
         given = tree.leaves(tree.as_tree(params))
@@ -27,20 +31,12 @@ class Optimizer:
             raise TypeError("an optimiser takes leaf Values, such as model.parameters()")
         if not given:
             raise ValueError("an optimiser needs parameters to move, and got none")
-        self.params: list[Any] = [*{p.serial: p for p in given}.values()]
-        self.lr = lr
+        self.params: list[Value] = [*{p.serial: p for p in given}.values()]
         self.weight_decay = _setting(weight_decay, "weight_decay")
-        self.steps = 0
-        self.memory = [[0.0] * len(self.params) for _ in range(self.slots)]
-
-    @property
-    def lr(self) -> float:
-        """The learning rate. It can be changed between steps."""
-        return self._lr
-
-    @lr.setter
-    def lr(self, lr: float) -> None:
-        self._lr = _setting(lr, "lr")
+        # What changes from step to step is in buffers, so that a compiled step need not change.
+        self._lr, self._steps = Buffer([0.0]), Buffer([0.0])
+        self.memory = tuple(Buffer([0.0] * len(self.params)) for _ in range(self.slots))
+        self.lr = lr
 
     def rule(self, lr: Any, step: Any) -> Update:
         """For step 1, 2, ...: a function from (weight, grad, *memory) to (weight, *memory)."""
@@ -48,27 +44,109 @@ class Optimizer:
 
     def step(self) -> None:
         """Move the parameters and use up their gradients. If one would overflow, none moves."""
-        update = self.rule(self.lr, self.steps + 1.0)
-        weights, grads = [p.raw_data for p in self.params], [p.raw_grad for p in self.params]
-        flat = [*chain.from_iterable(map(update, weights, grads, *self.memory))]
-        if len(flat) != len(weights) * (self.slots + 1):
+        params, step, width = self.params, self._steps[0] + 1.0, self.slots + 1
+        traced = is_tracing()  # a trace must hear of each number; otherwise the slots are quicker
+        weights = [p.data if traced else p.raw_data for p in params]
+        grads = [p.grad if traced else p.raw_grad for p in params]
+        flat = [*chain.from_iterable(map(self.rule(self.lr, step), weights, grads, *self.memory))]
+        if len(flat) != len(params) * width:
             raise TypeError(f"the rule must return the weight and its {self.slots} memory slot(s)")
-        if not all(map(isfinite, flat)):
+        if not traced and not all(map(isfinite, flat)):  # `jit` checks all that it writes
             raise FloatingPointError("this step would overflow, so it was not taken")
-        weights, *self.memory = (flat[i :: self.slots + 1] for i in range(self.slots + 1))
-        for parameter, weight in zip(self.params, weights):
-            parameter.raw_data, parameter.raw_grad = weight, 0.0
-        self.steps += 1
+
+        def write() -> None:
+            for p, weight in zip(params, flat[::width]):
+                if traced:
+                    p.data, p.grad = weight, 0.0
+                else:
+                    p.raw_data, p.raw_grad = weight, 0.0
+            for i, slot in enumerate(self.memory, 1):
+                slot[:] = flat[i::width]
+            self._steps[0] = step
+
+        complete(write)
 
     def zero_grad(self) -> None:
         """Set the parameters' gradients to 0."""
         for parameter in self.params:
-            parameter.raw_grad = 0.0
+            parameter.grad = 0.0
+
+    @property
+    def lr(self) -> float:
+        """The learning rate. It can be changed between steps."""
+        lr: float = self._lr[0]
+        return lr
+
+    @lr.setter
+    def lr(self, lr: Value | float) -> None:
+        if isinstance(lr, Value) and is_tracing():  # NaN makes `jit` run the check below
+            self._lr[0] = where(-lr, nan, lr).data
+        else:
+            self._lr[0] = _setting(lr, "lr")
+
+    @property
+    def steps(self) -> int:
+        """How many steps it has taken."""
+        steps: int = self._steps[0]
+        return steps if is_tracing() else int(steps)
+
+    @steps.setter
+    def steps(self, steps: int) -> None:
+        self._steps[0] = steps
+
+    def state_dict(self) -> dict[str, object]:
+        """All that it needs to carry on, as text, numbers and lists that JSON can hold."""
+        state = {"kind": type(self).__name__, "parameters": len(self.params), "steps": self.steps}
+        for name in self.settings:
+            setting = getattr(self, name)
+            state[name] = [*setting] if isinstance(setting, tuple) else setting
+        return state | {"memory": [slot[:] for slot in self.memory]}
+
+    def load_state_dict(self, state: Mapping[str, object]) -> None:
+        """Carry on from a `state_dict()`, settings included. On any error, nothing is changed."""
+        refuse_tracing("load_state_dict")
+        numbers = self._read_state(state)
+
+        def write() -> None:
+            for name in ("steps", *self.settings):
+                setattr(self, name, numbers[name])
+            for slot, remembered in zip(self.memory, numbers["memory"]):
+                slot[:] = remembered
+
+        complete(write)
+
+    def _read_state(self, state: Mapping[str, object]) -> dict[str, Any]:
+        """The entries of `state`, checked, and in the containers that this optimiser uses."""
+        if not isinstance(state, Mapping):
+            raise TypeError(f"expected what state_dict() returns, got {state!r:.60}")
+        own = self.state_dict()
+        for key in ("kind", "parameters"):
+            if state.get(key, own[key]) != own[key]:
+                raise ValueError(f"state[{key!r}] is {state[key]!r:.60}, but here it is {own[key]}")
+        if state.keys() != own.keys():
+            raise ValueError(f"expected the keys {[*own]}, got {[*state]!r:.200}")
+        numbers = {}
+        for key in ("steps", *self.settings, "memory"):
+            try:
+                cells = [real(cell) for cell in tree.leaves_like(own[key], state[key])]
+                for cell in cells:
+                    _check_entry(key, cell)
+            except (TypeError, ValueError, OverflowError) as error:
+                raise ValueError(f"state[{key!r}]: {error}") from None
+            numbers[key] = tree.refill(own[key] if key == "memory" else getattr(self, key), cells)
+        return numbers
+
+    def __copy__(self) -> Self:
+        """An optimiser of the same parameters, with a rate, a count and a memory of its own."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _lr=Buffer(self._lr), _steps=Buffer(self._steps))
+        twin.memory = tuple(map(Buffer, self.memory))
+        return twin
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {len(self.params)} parameters, lr={self.lr:g}>"
+        return f"<{type(self).__name__} of {len(self.params)} parameters, lr={self._lr.raw[0]:g}>"
 
-    def _decayed(self, grad: Any, weight: Any) -> Any:
+    def _decayed(self, grad: float, weight: float) -> float:
         return grad + self.weight_decay * weight if self.weight_decay else grad
 
 
@@ -76,6 +154,7 @@ class SGD(Optimizer):
     """Gradient descent: `weight -= lr * grad`, optionally with momentum and weight decay."""
 
     slots = 1
+    settings = (*Optimizer.settings, "momentum")
 
     def __init__(
         self, params: Iterable[Value], lr: float, momentum: float = 0, weight_decay: float = 0
@@ -84,7 +163,7 @@ class SGD(Optimizer):
         self.momentum = _setting(momentum, "momentum")
 
     def rule(self, lr: Any, step: Any) -> Update:
-        def update(weight: Any, grad: Any, velocity: Any) -> tuple[Any, ...]:
+        def update(weight: float, grad: float, velocity: float) -> Sequence[float]:
             grad = self._decayed(grad, weight)
             if self.momentum:
                 grad = velocity = self.momentum * velocity + grad
@@ -97,6 +176,7 @@ class Adam(Optimizer):
     """Steps by the gradient's running mean over its running root mean square."""
 
     slots = 2
+    settings = (*Optimizer.settings, "betas", "eps")
 
     def __init__(
         self,
@@ -116,7 +196,7 @@ class Adam(Optimizer):
         # Both means start at 0, and these undo that bias.
         size, scale = lr / (1 - power(first, step)), 1 / sqrt(1 - power(second, step))
 
-        def update(weight: Any, grad: Any, mean: Any, square: Any) -> tuple[Any, ...]:
+        def update(weight: float, grad: float, mean: float, square: float) -> Sequence[float]:
             grad = self._decayed(grad, weight)
             mean = first * mean + (1 - first) * grad
             square = second * square + (1 - second) * grad * grad
@@ -125,7 +205,17 @@ class Adam(Optimizer):
         return update
 
 
-def _setting(number: float, name: str, below: float = inf) -> float:
+def _check_entry(key: str, number: float) -> None:
+    """Refuse a number that no state dict has under `key`."""
+    if not isfinite(number) or (key == "steps" and number % 1):
+        raise ValueError(
+            f"expected a {'whole' if key == 'steps' else 'finite'} number, got {number}"
+        )
+    if key in ("steps", *SGD.settings, *Adam.settings):
+        _setting(number, key, below=1 if key == "betas" else inf)
+
+
+def _setting(number: Value | float, name: str, below: float = inf) -> float:
     if not 0 <= real(number) < below:
         raise ValueError(f"{name} must be at least 0 and below {below}, got {number}")
     return real(number)

@@ -68,6 +68,14 @@ class Tracer(Listener):
     def on_backward(self, proceed: object, node: Value) -> None:
         refuse_tracing("backward()")
 
+    def on_read_buffer(self, proceed: object, buffer: object, key: object) -> None:
+        refuse_tracing(
+            "reading an optimiser's .lr, .steps or .memory, rather than rule's arguments,"
+        )
+
+    def on_write_buffer(self, proceed: object, buffer: object, key: object, new: object) -> None:
+        refuse_tracing("changing an optimiser")
+
 
 def check_size(size: int, what: str, limit: int) -> None:
     if size > limit:

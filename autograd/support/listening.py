@@ -8,6 +8,7 @@ where `proceed(node, *arguments)` does what would have happened without it.
 |---|---|---|
 | `read`, `write` | the slot's name; for `write` also the number | `.data` and `.grad` |
 | `backward`, `detach`, `hash`, `bool`, `float` | | the method or built-in of that name |
+| `read_buffer`, `write_buffer` | a `Buffer` for the node; an index or slice, and numbers | `[]` |
 | `compare` | a function such as `operator.lt`, and the other side | `<`, `==` and so on |
 | `gradient_graphs` | the Values to differentiate by, and a serial number | `grad` and its kin |
 
@@ -77,7 +78,10 @@ def listeners() -> Iterator[Listener]:
 
 def is_tracing() -> bool:
     """Whether the graph being recorded must hold for any numbers."""
-    return any(listener.hides_numbers for listener in listeners())
+    listener = listening.get()
+    while listener and not (listener.hides_numbers and listener.is_open):
+        listener = listener.outer
+    return listener is not None
 
 
 def refuse_tracing(action: str) -> None:

@@ -99,7 +99,7 @@ class CompiledTrainer:
         for parameter, number in zip(optimizer.params, state[descent.weights].tolist()):
             parameter.raw_data = number
         for slot, cells in descent.memory.items():
-            optimizer.memory[slot] = state[cells].tolist()
+            optimizer.memory[slot][:] = state[cells].tolist()
         optimizer.steps = int(self.runner[descent.step][0])
         self.is_ahead = False
 
@@ -131,6 +131,6 @@ class CompiledTrainer:
             [p.raw_data for p in params], float, len(params)
         )
         for slot, cells in descent.memory.items():
-            runner.state[cells] = np.fromiter(optimizer.memory[slot], float, len(params))
+            runner.state[cells] = optimizer.memory[slot].raw
         runner[descent.lr][0], runner[descent.step][0] = optimizer.lr, optimizer.steps
         self.last_good, self.is_loaded = runner.state.copy(), True

@@ -1,0 +1,90 @@
+"""An optimiser's state: saved, loaded, and kept whole when a step fails."""
+
+import copy
+import json
+import math
+
+import pytest
+
+import nn
+from autograd import TraceError, Value
+
+KINDS = {
+    "SGD": lambda params, lr: nn.SGD(params, lr, momentum=lr * 5, weight_decay=lr / 10),
+    "Adam": lambda params, lr: nn.Adam(params, lr, betas=(lr, 0.9), eps=lr / 100),
+}
+
+
+def descend(optimizer, steps):
+    a, b = optimizer.params
+    for _ in range(steps):
+        ((a * b - 3) ** 2 + a * a).backward()
+        optimizer.step()
+    return a.data, b.data
+
+
+@pytest.mark.parametrize("make", KINDS.values(), ids=KINDS)
+def test_a_run_resumed_from_json_equals_an_unbroken_one(make):
+    unbroken = make([Value(1.0), Value(2.0)], 0.1)
+    halfway = descend(unbroken, 3)
+    resumed = make([*map(Value, halfway)], 0.01)
+    resumed.load_state_dict(json.loads(json.dumps(unbroken.state_dict())))
+    assert descend(resumed, 4) == descend(unbroken, 4)
+    assert resumed.state_dict() == unbroken.state_dict()
+    assert resumed.steps == 7
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"kind": "SGD"},
+        {"parameters": 3},
+        {"steps": 1.5},
+        {"steps": -1},
+        {"lr": "0.1"},
+        {"lr": -1},
+        {"betas": [0.9, 1.0]},
+        {"betas": 0.9},
+        {"memory": [[0, 0], [0]]},
+        {"memory": [[0, 0], [0, math.nan]]},
+        {"extra": 1},
+    ],
+    ids=str,
+)
+def test_a_bad_state_is_refused_by_its_key_and_changes_nothing(fault):
+    source, target = (nn.Adam([Value(1.0), Value(2.0)], lr) for lr in (0.1, 0.2))
+    descend(source, 2)
+    before = target.state_dict()
+    with pytest.raises(ValueError, match=next(iter(fault))):
+        target.load_state_dict(source.state_dict() | fault)
+    assert target.state_dict() == before
+
+
+@pytest.mark.parametrize("make", KINDS.values(), ids=KINDS)
+def test_a_step_that_would_overflow_is_not_taken(make):
+    a, b = Value(1.0), Value(1.7e308)
+    optimizer = make([a, b], 0.1)
+    a.grad, b.grad = 1.0, -1.7e308
+    before = optimizer.state_dict()
+    with pytest.raises(FloatingPointError, match="overflow"):
+        optimizer.step()
+    assert (a.data, b.data, a.grad, optimizer.state_dict()) == (1, 1.7e308, 1, before)
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_has_a_state_of_its_own(duplicate):
+    optimizer = nn.Adam([Value(1.0), Value(2.0)], 0.1)
+    before, twin = optimizer.state_dict(), duplicate(optimizer)
+    twin.lr = 0.5
+    descend(twin, 1)
+    assert optimizer.state_dict() == before != twin.state_dict()
+
+
+def test_fit_refuses_to_compile_a_rule_that_reads_the_count_from_its_optimiser():
+    class Decaying(nn.Optimizer):
+        def rule(self, lr, step):
+            return lambda weight, grad: (weight - lr / (1 + self.steps) * grad,)
+
+    model = nn.MLP([1, 1], seed=0)
+    with pytest.raises(TraceError, match=r"\.steps"):
+        nn.fit(model, [[1]], [1], Decaying(model.parameters(), 0.1), jit=True)
