@@ -9,10 +9,10 @@ from autograd.support.nodes import N, Node, by_serial
 
 
 def topological_order(roots: Iterable[N], since: int = 0) -> list[N]:
-    """The roots and all that they were computed from, each node after its operands.
+    """The roots (final results) and all that they were computed from, each after its operands.
 
     A node is made after its operands, so the order of making, by serial number, will do.
-    The walk does not look behind a node whose serial number is below `since`.
+    The operands of a node older than `since` are left out; `backward()` leaves out nothing.
     """
     distinct = {root.serial: root for root in roots}
     order, seen = list(distinct.values()), set(distinct)
@@ -37,7 +37,7 @@ def backpropagate(order: Sequence[Node]) -> dict[int, float]:
     for node in reversed(order):
         if node.operation:  # a leaf has no operands to hand its gradient to
             grad = grads[node.serial]
-            partials = node.operation.partials(*node.point)
+            partials = node.operation.partials(*node.point)  # the point is (y, *operands)
             i = 0  # counted by hand, as zip or enumerate would slow the pass by a third
             for operand in node.inputs:
                 if type(operand) is not float:  # a constant takes no gradient

@@ -1,25 +1,23 @@
 """The op table: each operation's value and its partial derivatives, declared once.
 
-An op's `partials` takes the result `y` and the operands, and gives one derivative per operand.
-It is written with arithmetic and the ops below, and never branches. So the same rule gives
-numbers when it is handed floats, and a graph that can be differentiated again when handed Values.
+An op is `Op(name, lambda x: value, lambda y, x: (slope,))`. The last part, its rule, takes the
+result y and the operands, and gives a tuple with one derivative per operand: note the comma.
+A rule has no `if`, and uses only arithmetic and the ops below. So on floats it gives numbers, and
+on Values a graph of the derivative, which is how second derivatives come about.
 
-Where Python would raise, as for 1 / 0 or log(-1), the functions of `floats` give an infinity or
-NaN. That is why a rule says `divide(1.0, x)`, and not `1 / x`, if x can be 0.
+Python's / and ** can raise. `divide`, `power` and the functions in `floats` give an infinity or
+NaN instead, so rules use those. To add an op, add a line here and a method in `value.py`.
 """
 
 import math
 import operator
-from typing import TypeVar
 
 from autograd.support import floats
-from autograd.support.calling import Function, Partials, Rule
-
-T = TypeVar("T")
+from autograd.support.calling import Function, Partials, Rule, T
 
 
 class Op(Function):
-    """An operation. Called on numbers it returns its `value`, and on a Value a new Value."""
+    """An operation. `Function` makes it callable: exp(2.0) is a float, and exp(x) a new Value."""
 
     def __init__(self, name: str, value: Rule, partials: Partials, doc: str = "") -> None:
         self.name = name
@@ -46,20 +44,20 @@ tan: Op = Op("tan", floats.tan, lambda y, x: (1.0 + y * y,), "The tangent of x r
 atan: Op = Op("atan", math.atan, lambda y, x: (1.0 / (1.0 + x * x),), "The inverse tangent.")
 softplus: Op = Op("softplus", floats.softplus, lambda y, x: (sigmoid(x),), "log(1 + exp(x)).")
 
-# REPEAT copies x, and each branch copies the REPEAT, so both have a slope of 1. The sum
-# dL/dx = dL/dx₁ + … + dL/dxₙ needs no rule of its own: it is the += in `backpropagate`.
+# REPEAT shows that x is used n times: x → repeat → branches x₁ … xₙ, all copies with a slope of 1.
+# For a final result L, dL/dx = dL/dx₁ + … + dL/dxₙ. That sum is the += in `backpropagate`.
 repeat: Op = Op("repeat", operator.pos, lambda y, x: (1.0,))
 branch: Op = Op("branch", operator.pos, lambda y, x: (1.0,))
 
 # The textbook's σ′ = y(1 − y) and tanh′ = 1 − y² become 0 as soon as y rounds to 1. These slopes
-# are the same functions worked out from x, and keep their digits.
+# are the same functions worked out from x, and stay accurate.
 sigmoid: Op = Op("sigmoid", floats.sigmoid, lambda y, x: (sigmoid_slope(x),), "1 / (1 + exp(-x)).")
 tanh: Op = Op("tanh", math.tanh, lambda y, x: (tanh_slope(x),), "The hyperbolic tangent.")
 sigmoid_slope: Op = Op("σ′", floats.sigmoid_slope, lambda y, x: (-y * tanh(0.5 * x),))
 tanh_slope: Op = Op("tanh′", floats.tanh_slope, lambda y, x: (-2.0 * y * tanh(x),))
 
-# The textbook's b·aᵇ⁻¹ and aᵇ·ln a are 0·∞ at a = 0. So monomial(c, a, b) is c·aᵇ but 0 if c is,
-# and log_base(a) is ln a but 0 if a is. Then a polynomial has all its derivatives at 0.
+# The textbook's b·aᵇ⁻¹ and aᵇ·ln a give 0·∞ at a = 0, which would spoil a plain polynomial. So
+# monomial(c, a, b) is c·aᵇ, or 0 when c = 0, and log_base(a) is ln a, or 0 when a = 0.
 power: Op = Op("**", floats.power, lambda y, a, b: (monomial(b, a, b - 1.0), y * log_base(a)))
 monomial: Op = Op(
     "monomial",
@@ -68,7 +66,7 @@ monomial: Op = Op(
 )
 log_base: Op = Op("log₀", floats.log_base, lambda y, a: (divide(1.0, a),))
 
-# Kinks. At 0, abs and relu have a slope of 0. step(0) is ½, so a tie splits the gradient evenly.
+# Corners have no derivative, so we choose: 0 for abs and relu, and half each, step(0), for a tie.
 absolute: Op = Op("abs", abs, lambda y, x: (sign(x),))
 relu: Op = Op("relu", floats.relu, lambda y, x: (sign(y),), "max(x, 0).")
 maximum: Op = Op("maximum", floats.maximum, lambda y, a, b: (step(a - b), step(b - a)), "max(a, b)")
@@ -103,4 +101,4 @@ def _dot_partials(y: float, *operands: float) -> tuple[float, ...]:
 dot: Op = Op("dot", _dot_value, _dot_partials)
 add_n: Op = Op("add_n", lambda *xs: sum(xs, 0.0), lambda y, *xs: [1.0] * len(xs))
 
-TABLE = {name: op for name, op in globals().items() if isinstance(op, Op)}
+TABLE = {name: op for name, op in globals().items() if isinstance(op, Op)}  # every op above

@@ -31,8 +31,8 @@ class Value(Protocols):  # which adds comparing, formatting and copying, but no 
     inputs: tuple[Operand, ...]  # the operands; a constant stays a plain float
     point: tuple[float, ...]  # the numbers (result, *operands), as they were when the op ran
 
-    # `.data` and `.grad` read and write these slots. "Overheard" only means that other code may
-    # listen in, or answer instead. Normally none does, and you can read on as if it were not there.
+    # Read `.data` and `.grad` as plain fields, and skip `@overheard` and `listener` below. They are
+    # one hook, through which tools built on top can watch a computation. Normally none does.
     data = Overheard("raw_data", "The number.")
     grad = Overheard("raw_grad", "d root / d self, where the root is what `backward()` ran on.")
 
@@ -44,8 +44,9 @@ class Value(Protocols):  # which adds comparing, formatting and copying, but no 
 
     @overheard
     def backward(self) -> None:
-        """Set `.grad` on every ancestor. Leaves add to theirs; other nodes get this pass's alone.
+        """Set `.grad` on this Value and on all that it was computed from.
 
+        A leaf's `.grad` adds up over calls, so zero it between steps; the others are overwritten.
         Raises FloatingPointError, and changes nothing, if this Value or a gradient is not finite.
         """
         order = topological_order([self])
@@ -66,7 +67,7 @@ class Value(Protocols):  # which adds comparing, formatting and copying, but no 
     @overheard
     def detach(self) -> Value:
         """The same number as a constant: no gradient flows back through it."""
-        return unary(ops.positive, self.raw_data)
+        return unary(ops.positive, self.raw_data)  # of a bare float, so the graph ends here
 
     @staticmethod
     def apply(op: Op, operands: Sequence[Operand]) -> Value:
@@ -167,14 +168,15 @@ def record(
     """Fill in a new node. Every Value starts here."""
     node.raw_data, node.raw_grad = data, 0.0
     node.operation, node.inputs, node.point = op, inputs, point
-    node.label, node.group = "", None  # for pictures only
+    node.label, node.group = "", None  # for drawings of the graph
     node.serial = next(serials)
     if listener := current_listener():
         listener.made(node)
     return node
 
 
-# Most nodes have one operand or two. These do what `Value.apply` does, in half the time.
+# Shortcuts for `Value.apply`, as most nodes have one operand or two. `unary` takes a Value or a
+# float, and `binary` is for operators: a named method would call `ops.maximum(self, other)`.
 
 
 def unary(op: Op, operand: Operand) -> Value:
@@ -190,7 +192,7 @@ def binary(op: Op, left: Operand, right: Operand) -> Value:
             b = right
         else:
             b = right.raw_data if isinstance(right, Value) else (right := real(right))
-    except ManyNumbers:  # Python then asks the array, which applies the op to each element
+    except ManyNumbers:  # an array: Python then lets it apply the operator to each element
         return NotImplemented  # type: ignore[no-any-return]
     y = op.value(a, b)
     return record(blank(Value), y, op, (left, right), (y, a, b))

@@ -1,5 +1,11 @@
-"""The code in the README, the docs and the notebooks runs, and the links lead somewhere."""
+"""The code in the README, the docs and the notebooks runs, and prints what they say it does.
 
+A page states output in a comment after a top-level `print(...)`, or in a text block right after
+the code. `...` stands for anything.
+"""
+
+import ast
+import doctest
 import re
 import subprocess
 import sys
@@ -15,17 +21,54 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 
 
+BLOCK = re.compile(r"^```python\n(.*?)^```\n(?:\s*```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
+MARK = "--- end of statement ---\n"
+
+
 def blocks(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    """(code, the text block after it), but for code that needs a peer that is not installed."""
+    return [
+        (code, text)
+        for code, text in BLOCK.findall(page.read_text("utf-8"))
+        if all(find_spec(peer) for peer in ("torch", "jax") if f"import {peer}" in code)
+    ]
+
+
+def statements(code):
+    """(source, the output that its comment states) for each top-level statement."""
+    lines, start = code.splitlines(keepends=True), 0
+    for node in ast.parse(code).body:
+        rest = lines[node.end_lineno - 1].encode()[node.end_col_offset :].decode().strip()
+        prints = ast.get_source_segment(code, node).startswith("print(")
+        yield "".join(lines[start : node.end_lineno]), rest.removeprefix("# ") if prints else ""
+        start = node.end_lineno
+
+
+def disagreements(page, folder):
+    """Run a page's code, and return (stated, printed) wherever the two differ."""
+    sources = [source for code, _ in blocks(page) for source, _ in statements(code)]
+    script = "".join(f"{source}print({MARK!r}, end='')\n" for source in sources)
+    (folder / "page.py").write_text(script, "utf-8")
+    command = [sys.executable, "-X", "utf8", "page.py"]
+    result = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
+    assert result.returncode == 0, result.stderr
+    outputs, pairs = iter(result.stdout.split(MARK)), []
+    for code, text in blocks(page):
+        own = [(comment, next(outputs)) for _, comment in statements(code)]
+        pairs += [*own, (text, "".join(output for _, output in own))]
+    agree, flags = doctest.OutputChecker().check_output, doctest.ELLIPSIS
+    return [(a, b) for a, b in pairs if a and not agree(a.strip(), b.strip(), flags)]
 
 
 @pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda path: path.name)
-def test_a_pages_code_runs(page, tmp_path):
-    code = [block for block in blocks(page) if "import torch" not in block or find_spec("torch")]
-    (tmp_path / "page.py").write_text("\n".join(code), "utf-8")
-    command = [sys.executable, "-X", "utf8", "page.py"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
-    assert result.returncode == 0, result.stderr
+def test_a_pages_code_runs_and_prints_what_the_page_says(page, tmp_path):
+    assert disagreements(page, tmp_path) == []
+
+
+def test_a_wrong_number_on_a_page_is_noticed(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```python\nprint(1)  # 1\nprint(2)  # 3\n```\n\n```text\n1\n4\n```\n")
+    assert disagreements(page, tmp_path) == [("3", "2\n"), ("1\n4\n", "1\n2\n")]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

@@ -28,6 +28,18 @@ def test_the_repeat_example_has_its_two_fan_outs():
     assert (graph[x].label, graph[x].data, graph[x].grad, x.grad) == ("x", 3, 8, 0)
 
 
+def is_a_slope(edge):
+    """Whether the edge's partial lies between the op's differences to the left and right."""
+    numbers = [e.source.data for e in edge.target.inputs]
+
+    def difference(h):
+        moved = [x + h * (i == edge.index) for i, x in enumerate(numbers)]
+        return (edge.target.rule.value(*moved) - edge.target.data) / h
+
+    low, high = sorted([difference(-1e-6), difference(1e-6)])
+    return low - 1e-4 <= edge.partial <= high + 1e-4
+
+
 @given(kinked_programs, points)
 def test_only_a_repeat_fans_out_and_every_gradient_is_the_sum_of_its_edges(program, point):
     graph = Graph(program(*map(Value, point)))
@@ -35,7 +47,8 @@ def test_only_a_repeat_fans_out_and_every_gradient_is_the_sum_of_its_edges(progr
     assert graph.nodes[-1].grad == 1 and len(position) == len(graph.nodes)
     for edge in graph.edges:
         assert position[edge.source] < position[edge.target]
-        assert edge.grad == edge.target.grad * edge.partial
+        if edge.target.rule and not edge.source.is_constant:
+            assert is_a_slope(edge)
     for node in graph.nodes[:-1]:
         flows = [edge.grad for edge in graph.edges if edge.source is node]
         operands = [edge.index for edge in graph.edges if edge.target is node]

@@ -4,10 +4,13 @@ import copy
 import doctest
 import gc
 import math
+import operator
 import pickle
+import re
 import subprocess
 import sys
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +19,7 @@ import autograd as ag
 import nn
 from autograd import Value as V
 from autograd import value
+from autograd.backward import topological_order
 
 
 def both(f, *numbers):
@@ -182,7 +186,7 @@ def test_detach_is_a_constant():
 def test_awkward_numbers_give_exact_results(f, numbers, expected):
     result = both(f, *numbers)
     assert result == pytest.approx(expected, rel=4e-16, abs=0)
-    assert result[0] == expected[0] or expected[0] % 1
+    assert abs(result[0] - expected[0]) <= (math.ulp(expected[0]) if expected[0] % 1 else 0)
 
 
 @pytest.mark.parametrize(
@@ -247,3 +251,95 @@ def test_comparisons_follow_the_number_but_values_are_equal_only_to_themselves()
 def test_dot_names_both_lengths():
     with pytest.raises(ValueError, match="3 and 2"):
         ag.dot([V(1)] * 3, [1, 2])
+
+
+@pytest.mark.parametrize("test", [operator.lt, operator.le, operator.gt, operator.ge])
+@pytest.mark.parametrize("other", [0.0, 1.0, 2.0, math.nan])
+def test_each_ordering_gives_what_floats_give(test, other):
+    assert test(V(1), other) is test(V(1), V(other)) is test(1.0, V(other)) is test(1.0, other)
+
+
+METHODS = "exp log log1p sqrt sin cos tan atan tanh sigmoid relu softplus"
+
+
+@pytest.mark.parametrize("name", METHODS.split())
+def test_each_method_is_the_function_of_its_name(name):
+    x = V(0.3)
+    y = getattr(x, name)()
+    assert (y.op, y.data) == (name, getattr(ag, name)(0.3)) and y.inputs[0] is x
+
+
+@pytest.mark.parametrize(
+    "op", [operator.add, operator.sub, operator.mul, operator.truediv, operator.pow]
+)
+def test_an_operator_takes_a_number_of_any_type_on_either_side(op):
+    for three in (3.0, 3, np.float32(3), Fraction(3), V(3)):
+        assert (op(V(2), three).data, op(three, V(2)).data) == (op(2, 3), op(3, 2))
+
+
+@pytest.mark.parametrize(
+    ("f", "number", "message"),
+    [
+        (lambda x: (x * 2).sqrt() * 3 + x.sin(), 0, "sqrt(0.0) has no finite gradient"),
+        (lambda x: x.sin() + x.sqrt() + x.cos(), 0, "sqrt(0.0) has no finite gradient"),
+        (lambda x: x.sqrt() + x.sin() + x.cos(), 0, "sqrt(0.0) has no finite gradient"),
+        (lambda x: (x - 2).log().exp() * x, 1, "log(-1.0) is nan"),
+        (lambda x: x * math.inf + x, 1, "*(1.0, inf) is inf"),
+        (lambda x: 1e308 * x + x * 1e308, 1e-9, "*(1e+308, 1e-09) has no finite gradient"),
+        (lambda x: x, math.inf, "Value(data=inf, grad=0.0) is not finite"),
+        (lambda x: ag.add_n([x] * 9), 1e308, f"add_n({'1e+308, ' * 8}...) is inf"),
+    ],
+)
+def test_the_op_that_first_went_wrong_is_blamed(f, number, message):
+    with pytest.raises(FloatingPointError) as caught:
+        f(V(number)).backward()
+    assert str(caught.value) == f"cannot differentiate: {message}"
+
+
+def test_huge_gradients_that_are_each_finite_are_no_fault():
+    assert both(lambda a, b: 1e308 * a + 1e308 * b, 0, 0) == (0, 1e308, 1e308)
+
+
+def test_a_primitives_slope_that_divides_by_zero_is_a_fault():
+    cbrt = ag.primitive("cbrt", math.cbrt, lambda y, x: 1 / (3 * y * y))
+    with pytest.raises(FloatingPointError, match=r"cbrt\(0.0\) has no finite gradient"):
+        cbrt(V(0)).backward()
+
+
+def test_a_primitives_rule_for_a_constant_operand_may_be_undefined():
+    power = ag.primitive(
+        "power", pow, lambda y, a, b: b * a ** (b - 1), lambda y, a, b: y * math.log(a)
+    )
+    assert both(lambda a: power(a, 3), -2) == (-8, 12)
+    assert ag.grad(ag.grad(power))(-2.0, 3.0) == -12
+    with pytest.raises(ValueError, match=r"math domain|positive"):
+        both(power, -2, 3)
+
+
+def test_the_order_has_each_node_once_after_its_operands_and_can_stop_short():
+    a = V(1)
+    b = a.exp()
+    c = b * b
+    d = c + b
+    assert [*map(id, topological_order([d, c, d]))] == [*map(id, [a, b, c, d])]
+    assert [*map(id, topological_order([d], since=c.serial))] == [*map(id, [b, c, d])]
+    assert [*map(id, topological_order([d], since=b.serial))] == [*map(id, [a, b, c, d])]
+
+
+def test_a_new_value_has_its_label_and_no_gradient():
+    x = V(2, 7)
+    y = x * x
+    assert (x.label, x.grad, y.label, y.grad, V(0).label) == ("7", 0, "", 0, "")
+    assert (repr(x), repr(y)) == (
+        "Value(data=2.0, grad=0.0, label='7')",
+        "Value(data=4.0, grad=0.0)",
+    )
+
+
+def test_the_core_is_short_and_names_no_upper_part():
+    core = [Path(ag.__file__).with_name(name) for name in ("ops.py", "backward.py", "value.py")]
+    text = "".join(path.read_text("utf-8") for path in core)
+    assert text.count("\n") <= 350
+    assert not re.search(
+        r"\b(autograd\.calculus|checking|viz|compiler?|nn|jit|trace|numpy)\b", text, re.I
+    )

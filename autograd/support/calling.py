@@ -26,6 +26,7 @@ class Symbol:
 
 
 S = TypeVar("S", bound=Symbol)
+T = TypeVar("T")
 
 
 class Function:
