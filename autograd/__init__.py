@@ -1,7 +1,9 @@
 """A tiny scalar autograd engine. Read `ops.py`, `backward.py` and `value.py`, in that order."""
 
 from importlib import import_module
+from os.path import dirname, exists, join
 from typing import TYPE_CHECKING
+from warnings import warn
 
 from autograd.calculus.derivatives import grad, hessian, jacobian, jvp, value_and_grad
 from autograd.calculus.lookup import take
@@ -58,3 +60,13 @@ else:
 
     def __dir__():
         return [*globals(), *_HOMES]
+
+
+# pip installs two projects into one folder without a word, and this file is the other one's.
+if exists(join(dirname(__file__), "differential_operators.py")):
+    warn(
+        "scalar-autograd was installed over the PyPI project 'autograd', which no longer works. "
+        "Run `pip uninstall scalar-autograd autograd`, then install the one that you need; "
+        "the README shows how to use both",
+        stacklevel=2,
+    )

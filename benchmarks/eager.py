@@ -1,4 +1,4 @@
-"""Forward plus backward beside micrograd 0.1.0; memory, scaling and import time."""
+"""Forward plus backward beside micrograd 0.1.0 and our last release; memory, scaling and import time."""
 
 import random
 import statistics
@@ -9,6 +9,7 @@ from functools import partial
 
 import micrograd.engine
 import micrograd.nn
+from release import released
 from timing import row, seconds, side_by_side, table
 
 import nn
@@ -17,7 +18,8 @@ from autograd import Value
 SIZES = [2, 16, 16, 1]
 generator = random.Random(0)
 ROWS = [([generator.gauss(0, 1), generator.gauss(0, 1)], generator.random()) for _ in range(100)]
-MODEL = nn.MLP(SIZES, activation="relu", output="linear", seed=0)  # micrograd has no sigmoid
+OPTIONS = {"activation": "relu", "output": "linear", "seed": 0}  # micrograd has no sigmoid
+MODEL = nn.MLP(SIZES, **OPTIONS)
 
 
 def ten_nodes(V):
@@ -55,20 +57,34 @@ def scalar_network(V):
     return partial(batch, lambda x: network([*map(V, x)]), network.parameters()[0])
 
 
+def network_of_dots(library):
+    """The same network from `nn`, where each neuron's sum is one node."""
+    model = library.MLP(SIZES, **OPTIONS)
+    return partial(batch, lambda x: model(x)[0], model.parameters()[0])
+
+
 def main():
     sys.setrecursionlimit(100_000)  # micrograd recurses
+    old, old_nn = released()
     Peer = micrograd.engine.Value
-    through_nn = partial(batch, lambda x: MODEL(x)[0], MODEL.parameters()[0])
-    table("forward plus backward", "micrograd, µs", "ours, µs", "times as fast")
-    for name, theirs, ours in [
-        ("ten nodes", partial(ten_nodes, Peer), partial(ten_nodes, Value)),
-        ("chain of 20,000", partial(chain, Peer), partial(chain, Value)),
-        ("2-16-16-1 from `*` and `+`, batch 100", scalar_network(Peer), scalar_network(Value)),
-        ("2-16-16-1 through `nn`, batch 100", scalar_network(Peer), through_nn),
+    engines = Peer, old.Value, Value
+    table(
+        "forward plus backward",
+        *("micrograd, µs", "release 0.1.0, µs", "ours, µs"),
+        *("times micrograd's speed", "times the release's"),
+    )
+    for name, sides in [
+        ("ten nodes", [partial(ten_nodes, V) for V in engines]),
+        ("chain of 20,000", [partial(chain, V) for V in engines]),
+        ("2-16-16-1 from `*` and `+`, batch 100", [*map(scalar_network, engines)]),
+        (
+            "the same through `nn`, with `dot`, which micrograd lacks",
+            [scalar_network(Peer), network_of_dots(old_nn), network_of_dots(nn)],
+        ),
     ]:
-        assert abs(theirs() - ours()) <= 1e-9 * abs(ours())
-        peer, own = side_by_side(theirs, ours)
-        row(name, peer * 1e6, own * 1e6, peer / own)
+        assert all(abs(side() - sides[-1]()) <= 1e-9 * abs(side()) for side in sides)
+        peer, before, own = side_by_side(*sides, rounds=9)
+        row(name, peer * 1e6, before * 1e6, own * 1e6, peer / own, before / own)
 
     table("measure", "result")
     for name, V in [("micrograd", Peer), ("ours", Value)]:
