@@ -1,4 +1,4 @@
-"""Forward plus backward beside micrograd 0.1.0 and our last release; memory, scaling and import time."""
+"""Forward plus backward beside micrograd and our last release; memory, scaling and import time."""
 
 import random
 import statistics
