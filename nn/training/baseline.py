@@ -6,7 +6,7 @@ from contextlib import suppress
 from math import inf, log
 from random import Random
 
-from autograd.value import Value
+from autograd.value import Operand, Value
 from nn.data import Table
 from nn.losses import RowLoss
 from nn.training.examples import Loss
@@ -15,7 +15,7 @@ MOST_ROWS = 2_000
 TINY = 1e-12  # stands for a probability of 0
 
 
-def constant_loss(loss: Loss, targets: Table, outputs: Sequence[float]) -> float:
+def constant_loss(loss: Loss, targets: Table, outputs: Sequence[Operand]) -> float:
     """The least mean loss among a few constant answers, of which `outputs` is one.
 
     The mean target is the best answer under a squared error, and for probabilities. Its logarithm
@@ -23,7 +23,7 @@ def constant_loss(loss: Loss, targets: Table, outputs: Sequence[float]) -> float
     """
     rows = Random(0).sample(range(targets.height), min(targets.height, MOST_ROWS))
     counts = Counter(tuple(targets.row(row)) for row in rows)
-    answers = [outputs]
+    answers = [numbers_of(outputs)]
     if targets.width == len(outputs):
         mean = [
             sum(targets.cells[k :: targets.width]) / targets.height for k in range(len(outputs))
@@ -39,3 +39,7 @@ def constant_loss(loss: Loss, targets: Table, outputs: Sequence[float]) -> float
             total = sum(count * score(values, [*t]).raw_data for t, count in counts.items())
             least = min(least, total / len(rows))
     return least
+
+
+def numbers_of(outputs: Sequence[Operand]) -> list[float]:
+    return [output.raw_data if isinstance(output, Value) else output for output in outputs]

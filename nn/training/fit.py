@@ -17,9 +17,9 @@ from nn.losses import STOCK_LOSSES, RowLoss, binary_cross_entropy, half_squared_
 from nn.module import Module
 from nn.optimizers import SGD, Adam, Optimizer
 from nn.options import seeded
-from nn.training.baseline import constant_loss
+from nn.training.baseline import constant_loss, numbers_of
 from nn.training.examples import Examples, Loss, read_examples
-from nn.training.history import History
+from nn.training.history import History, LastFit, name_of
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -57,13 +57,12 @@ def fit(
     batch = inputs.height if batch_size is None else at_least_one(batch_size, "batch_size")
     parameters = model.parameters()
     row_loss = RowLoss(model, loss)
-    _check_optimizer(optimizer, parameters, row_loss.of_outputs(outputs, targets.row(0)))
-    trainer = _trainer(jit, row_loss, inputs, targets, optimizer, min(batch, inputs.height))
-    first = [output.raw_data if isinstance(output, Value) else output for output in outputs]
+    check_optimizer(optimizer, parameters, row_loss.of_outputs(outputs, targets.row(0)))
+    trainer = choose_trainer(jit, row_loss, inputs, targets, optimizer, min(batch, inputs.height))
     kept = targets._replace(cells=memoryview(targets.cells.tobytes()).cast("d"))  # y may change
-    history = History(
-        not isinstance(trainer, EagerTrainer), partial(constant_loss, loss, kept, first)
-    )
+    find_baseline = partial(constant_loss, loss, kept, numbers_of(outputs))
+    history = History(not isinstance(trainer, EagerTrainer), find_baseline, name_of(loss))
+    vars(optimizer)["last_fit"] = LastFit(batch, name_of(loss))  # for `diagnose`
     random = seeded(seed)
     if inputs.names and not model.column_names:
         vars(model)["column_names"] = inputs.names  # which works on a frozen dataclass too
@@ -76,7 +75,7 @@ def fit(
             try:
                 total = trainer.epoch(keys, bar.update)
             except FloatingPointError as error:
-                advice = "lower lr, or scale the data"
+                advice = "lower lr, or scale the data. nn.diagnose can tell which"
                 if loss is binary_cross_entropy and getattr(outputs[0], "op", None) != "sigmoid":
                     advice = 'this loss needs outputs in [0, 1], as output="sigmoid" gives'
                 message = f"training diverged in epoch {epoch} ({error}): {advice}"
@@ -105,7 +104,7 @@ def _read_validation(model: Module, pair: object, loss: Loss, training: Examples
     return read_examples(model, pair[0], pair[1], loss, training)
 
 
-def _trainer(
+def choose_trainer(
     jit: bool | None,
     row_loss: RowLoss,
     inputs: Table,
@@ -169,7 +168,7 @@ class EagerTrainer:
         """Bring the parameters up to date, which on this path they always are."""
 
 
-def _check_optimizer(optimizer: Optimizer, parameters: list[Value], loss: Value) -> None:
+def check_optimizer(optimizer: Optimizer, parameters: list[Value], loss: Value) -> None:
     if not isinstance(optimizer, Optimizer):
         raise TypeError(
             f"expected an optimiser such as nn.SGD(model.parameters(), lr), got {optimizer!r}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 from math import inf
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,11 +20,14 @@ class History:
     at its end, and `.compiled` says which path ran.
     """
 
-    def __init__(self, compiled: bool, find_baseline: Callable[[], float] | None = None) -> None:
+    def __init__(
+        self, compiled: bool, find_baseline: Callable[[], float] | None = None, loss: str = "loss"
+    ) -> None:
         self.loss: list[float] = []
         self.validation_loss: list[float] = []
         self.compiled = compiled
         self._find_baseline = find_baseline
+        self._loss_name = loss
 
     @cached_property
     def baseline(self) -> float:
@@ -58,12 +61,27 @@ class History:
         if self.validation_loss:
             text += f", validation loss {self.validation_loss[-1]:.4g}"
         if self.loss and 0 < NOTHING_LEARNED * self.baseline < self.loss[-1]:
+            loss = "" if self._loss_name == "nn.half_squared_error" else f", {self._loss_name}"
             text += (
-                f". It has learned little or nothing: ignoring the inputs gives "
-                f"{self.baseline:.4g}. To see why, print nn.diagnose(model, X, y, optimizer, loss)"
+                f".\n Ignoring the inputs gives {self.baseline:.4g}, so the loss shows little or "
+                f"no learning.\n To see why: print(nn.diagnose(model, X, y, optimizer{loss}))"
             )
         return f"<{text}>"
 
     def __getstate__(self) -> dict[str, object]:
         """A copy keeps the baseline, and not the targets and the loss that it came from."""
         return vars(self) | {"baseline": self.baseline, "_find_baseline": None}
+
+
+class LastFit(NamedTuple):
+    """How `fit` last used an optimiser. A learning rate suits one batch size and one loss."""
+
+    batch: int
+    loss: str
+
+
+def name_of(loss: object) -> str:
+    """How a user would write this loss function."""
+    name: str = getattr(loss, "__name__", "")
+    prefix = "nn." if getattr(loss, "__module__", None) == "nn.losses" else ""
+    return prefix + name if name.isidentifier() else "loss"

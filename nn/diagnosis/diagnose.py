@@ -1,0 +1,144 @@
+"""`diagnose`: look at a sample of the rows, and gather the findings."""
+
+from collections.abc import Iterator
+from random import Random
+from typing import get_args
+
+from autograd.backward import topological_order
+from autograd.support import tree
+from autograd.support.listening import refuse_tracing
+from autograd.value import Value
+from nn.diagnosis import signs
+from nn.diagnosis.rates import Trials, stand_in
+from nn.diagnosis.report import Diagnosis, Finding, Kind
+from nn.diagnosis.units import Survey
+from nn.ingredients import ingredients
+from nn.losses import RowLoss, half_squared_error
+from nn.module import Module
+from nn.optimizers import SGD, Optimizer
+from nn.parameters import entries
+from nn.training.baseline import constant_loss
+from nn.training.examples import Examples, Loss, read_examples
+from nn.training.fit import EagerTrainer, check_optimizer, choose_trainer
+from nn.training.history import LastFit, name_of
+
+MASTERED, LEARNED, LEARNING = 0.1, 0.3, 0.7  # a loss as a share of the baseline
+WORK = 800_000  # operands that one eager pass over a sample may visit
+FEWEST_ROWS, MOST_ROWS = 16, 256  # whose graphs are read
+SAMPLE_ROWS = 1_000  # for the loss, and for trying learning rates
+
+
+def diagnose(
+    model: Module,
+    X: object,
+    y: object,
+    optimizer: Optimizer | None = None,
+    loss: Loss = half_squared_error,
+) -> Diagnosis:
+    """Say why `model` does not learn `y` from `X`, before or after training. It changes nothing.
+
+    With `optimizer`, it also tries the learning rate against others, in short runs.
+    """
+    refuse_tracing("diagnose")
+    if not isinstance(model, Module):
+        raise TypeError(f"expected a model that subclasses nn.Module, got {model!r:.60}")
+    if not (parameters := model.parameters()):
+        raise ValueError("the model has no parameters to learn: keep leaf Values in its attributes")
+    if not ingredients(model):  # its `forward` may count its calls or keep a running mean
+        model = stand_in(model, parameters)
+    examples, row_loss = read_examples(model, X, y, loss), RowLoss(model, loss)
+    first = row_loss.of_outputs(examples.outputs, examples.targets.row(0))
+    last_fit = LastFit(batch=10, loss=name_of(loss))
+    if optimizer is not None:
+        check_optimizer(optimizer, parameters, first)
+        last_fit = vars(optimizer).get("last_fit", last_fit)
+    sample = _sample(examples, SAMPLE_ROWS)
+    cost = sum(1 + len(node.inputs) for node in topological_order([first]) if node.operation)
+    affordable = max(WORK // (1 + cost), FEWEST_ROWS)
+
+    survey = Survey(row_loss, parameters)
+    for row in range(min(affordable, MOST_ROWS, sample.inputs.height)):
+        survey.read(sample.inputs.row(row), sample.targets.row(row))
+    rows, now, baseline = _losses(row_loss, parameters, sample, 2 * affordable)
+    ratio = now / baseline if baseline > 0 else 0.0 if now <= baseline else 1.0
+    findings = [*_signs(survey, examples, ratio)]
+    notes = [] if ratio < LEARNED else [*_notes(model, survey, optimizer, findings)]
+    if last_fit.loss != name_of(loss):
+        notes.append(f"This is by {name_of(loss)}, but fit used {last_fit.loss}: give it as loss=.")
+
+    is_scaled = all(finding.kind != "unscaled" for finding in findings)  # if not, no rate will suit
+    if optimizer is not None and is_scaled and not ratio < LEARNED:
+        trials = Trials(row_loss, sample, optimizer, survey.units.values(), last_fit.batch)
+        trials.run(parameters, 2 * affordable)
+        if trials.losses:
+            findings += trials.verdict(now, baseline)
+        else:
+            notes.append("The learning rate was not tried, as that is too slow without compiling.")
+    if not (findings or notes or ratio < LEARNING):
+        notes.append(
+            "It may only need more epochs. If they do not help, it may need more units or layers, "
+            "or y may not depend on X: check that their rows belong together."
+        )
+    findings.sort(key=lambda finding: get_args(Kind).index(finding.kind))
+    return Diagnosis(findings, now, baseline, rows, notes)
+
+
+def _signs(survey: Survey, examples: Examples, ratio: float) -> Iterator[Finding]:
+    """The better that a model has learned, the plainer a sign must be to count as a fault."""
+    layers = survey.layers()
+    most = 0.95 if ratio < LEARNED else 0.75
+    kinds = set()
+    for layer, units in layers.items():
+        found = [*signs.symmetric(layer, units)]
+        if not (found or ratio < MASTERED):
+            found = [*signs.dead(layer, units, most), *signs.saturated(layer, units, most)]
+        kinds |= {finding.kind for finding in found}
+        yield from found
+    if kinds & {"dead", "saturated"} or not ratio < LEARNING:
+        yield from signs.unscaled_inputs(survey.inputs)
+        yield from signs.unscaled_targets(examples.targets)
+    if layers and not (kinds & {"symmetric", "saturated"} or ratio < LEARNING):
+        yield from signs.vanishing(layers)
+
+
+def _notes(
+    model: Module, survey: Survey, optimizer: Optimizer | None, findings: list[Finding]
+) -> Iterator[str]:
+    """What could not be told, and parameters that nothing will move."""
+    if not survey.layers():
+        yield "No weighted sums of the model's parameters were found, so no layer was judged."
+    if not findings and (keys := _keys_within(model, survey.unused)):
+        yield (
+            f"The loss was never computed from {keys}, so no gradient goes there. Look for "
+            "a part that forward leaves out, or a .data or Value(...) that cuts the graph."
+        )
+    if optimizer is None:
+        yield "Give the optimiser too, and its learning rate will be tried."
+    elif keys := _keys_within(model, survey.parameters - {p.serial for p in optimizer.params}):
+        yield f"The optimiser does not hold {keys}, and so leaves those as they are."
+
+
+def _keys_within(model: Module, serials: set[int]) -> str:
+    """The keys of the state dict whose parameters are all among `serials`."""
+    blocks = entries(model).items() if serials else ()
+    keys = [key for key, block in blocks if all(p.serial in serials for p in tree.leaves(block))]
+    return ", ".join(keys[:4]) + (f" and {len(keys) - 4} more" if keys[4:] else "")
+
+
+def _sample(examples: Examples, most: int) -> Examples:
+    """Rows in a random order, so that the first few are a fair sample too."""
+    inputs, targets, outputs = examples
+    rows = Random(0).sample(range(inputs.height), min(most, inputs.height))
+    return Examples(inputs.take(rows), targets.take(rows), outputs)
+
+
+def _losses(
+    row_loss: RowLoss, parameters: list[Value], sample: Examples, eager_rows: int
+) -> tuple[int, float, float]:
+    """How many rows were scored, their mean loss, and what it would be if inputs were ignored."""
+    inputs, targets, outputs = sample
+    trainer = choose_trainer(None, row_loss, inputs, targets, SGD(parameters, 0), 1)
+    if isinstance(trainer, EagerTrainer):
+        inputs, targets, _ = _sample(sample, eager_rows)
+    now = trainer.total_loss(inputs, targets) / inputs.height
+    return inputs.height, now, constant_loss(row_loss.loss, targets, outputs)

@@ -1,0 +1,140 @@
+"""The causes that show in a network's units and in the sizes of its inputs and targets."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from math import hypot, sqrt
+
+from nn.data import Table
+from nn.diagnosis.report import Finding
+from nn.diagnosis.units import Reading, Unit
+
+FLAT_SLOPE, FAR_OUT = 0.04, 2.0  # a sigmoid is flatter than this beyond ±3.1, and tanh beyond ±2.3
+FADED = 0.01  # the first layer's δ, as a share of the largest
+LARGE_INPUTS, SMALL_INPUTS, LARGE_TARGETS = 5.0, 0.02, 20.0
+RESTART = "Start again from small random weights, as nn.MLP does: random.gauss(0, n_in ** -0.5)."
+
+
+def unscaled_inputs(rows: Sequence[Sequence[float]]) -> Iterator[Finding]:
+    """`rows` are as the first layer sees them, so a model may do its own scaling."""
+    if not rows:
+        return
+    size, largest = _median(map(_size, rows)), max(max(map(abs, row)) for row in rows)
+    if size > LARGE_INPUTS or largest < SMALL_INPUTS:
+        yield Finding(
+            "unscaled",
+            1,
+            {"size": size, "largest": largest},
+            f"the inputs to layer 1 have a typical size of {size:.4g} and reach {largest:.4g}, "
+            "while starting weights and learning rates suit a size near 1.",
+            "Scale them, as in X = (X - X.mean(0)) / (X.std(0) + 1e-8), or X / 255 for pixels, "
+            "and start again.",
+        )
+
+
+def unscaled_targets(targets: Table) -> Iterator[Finding]:
+    if (size := _size(targets.cells)) > LARGE_TARGETS:
+        yield Finding(
+            "unscaled",
+            None,
+            {"size": size, "largest": float(max(map(abs, targets.extremes)))},
+            f"the targets have a typical size of {size:.4g}, while starting weights and learning "
+            "rates suit a size near 1.",
+            "Scale them, as in y = (y - y.mean(0)) / y.std(0), and start again.",
+        )
+
+
+def symmetric(layer: int, units: Sequence[Unit]) -> Iterator[Finding]:
+    """Units with the same weights and the same δ take the same steps, and stay the same."""
+    if any(unit.is_output for unit in units):  # each has a target of its own
+        return
+    kinds = Counter(map(_likeness, units))
+    if len(kinds) <= len(units) / 2:
+        twins = sum(count for count in kinds.values() if count > 1)
+        yield Finding(
+            "symmetric",
+            layer,
+            {"units": len(units), "different": len(kinds)},
+            f"{twins} of the {len(units)} units of layer {layer} have the same weights and "
+            f"gradients as another, so training keeps them equal and they do the work of "
+            f"{len(kinds)}.",
+            RESTART,
+        )
+
+
+def dead(layer: int, units: Sequence[Unit], most: float) -> Iterator[Finding]:
+    """A share of `most` of the units, or half and all but two, are off for every row."""
+    count = sum(not unit.is_curved and all(map(_is_off, unit.readings)) for unit in units)
+    living = len(units) - count
+    if count >= most * len(units) or living <= min(count, 2):
+        yield Finding(
+            "dead",
+            layer,
+            {"units": len(units), "dead": count},
+            f"{count} of the {len(units)} units of layer {layer} are off for every row that was "
+            "tried, so no gradient reaches their weights.",
+            "Start again from small random weights and biases of 0. If units die again, lower lr, "
+            'add units, or use activation="tanh" (on the last layer, output="linear").',
+        )
+
+
+def saturated(layer: int, units: Sequence[Unit], most: float) -> Iterator[Finding]:
+    """In more than a share of `most` of the readings, a unit sits where its curve is flat."""
+    readings = [(unit, reading) for unit in units for reading in unit.readings]
+    # An output may well be flat where it is right, so it counts by how hard the loss pulls on it.
+    shares = [reading.pull if unit.is_output else 1.0 for unit, reading in readings]
+    flat = [unit.is_curved and _is_flat(reading) for unit, reading in readings]
+    stuck = sum(share for share, is_flat in zip(shares, flat) if is_flat)
+    if stuck > most * sum(shares):
+        size, share = _median(abs(reading.net) for _, reading in readings), stuck / sum(shares)
+        where = "of the error falls on" if units[0].is_output else "of the activations are on"
+        yield Finding(
+            "saturated",
+            layer,
+            {"share": share, "size": size},
+            f"in layer {layer}, {share:.0%} {where} the flat ends of the curve, where almost no "
+            f"gradient passes. The weighted sums have a typical size of {size:.3g}.",
+            RESTART + " If it happens again, lower lr.",
+        )
+
+
+def vanishing(layers: dict[int, list[Unit]]) -> Iterator[Finding]:
+    """The δ that reaches the first layer is a small part of what set out."""
+    sizes = {
+        layer: hypot(*(_size([reading.delta for reading in unit.readings]) for unit in units))
+        for layer, units in layers.items()
+    }
+    first, strongest = min(sizes), max(sizes, key=sizes.__getitem__)
+    if 0 < sizes[first] < FADED * sizes[strongest]:
+        yield Finding(
+            "vanishing",
+            first,
+            {"delta": sizes[first], "largest": sizes[strongest]},
+            f"the gradient fades on its way back, from a size of {sizes[strongest]:.2g} in layer "
+            f"{strongest} to {sizes[first]:.2g} in layer {first}, which therefore hardly moves.",
+            'Use fewer layers, or "tanh" or "relu" between them, since each sigmoid divides the '
+            "gradient by at least 4. Start again from weights of size n_in ** -0.5.",
+        )
+
+
+def _size(numbers: Sequence[float]) -> float:
+    """The root mean square."""
+    return hypot(*numbers) / sqrt(len(numbers))
+
+
+def _median(numbers: Iterable[float]) -> float:
+    ordered = sorted(numbers)
+    return ordered[len(ordered) // 2]
+
+
+def _likeness(unit: Unit) -> tuple[str, ...]:
+    """The same for two units that differ only by rounding."""
+    numbers = [p.raw_data for p in unit.weights + unit.biases] + [r.delta for r in unit.readings]
+    return tuple(f"{number + 0.0:.6g}" for number in numbers)  # adding 0 turns −0 into 0
+
+
+def _is_off(reading: Reading) -> bool:
+    return reading.slope == 0
+
+
+def _is_flat(reading: Reading) -> bool:
+    return reading.slope < FLAT_SLOPE and abs(reading.net) > FAR_OUT
