@@ -62,8 +62,8 @@ def _search(
     """The blocks in `part`, with their keys. Objects of other kinds are added to `others`."""
     if part is None or isinstance(part, (str, int, float)) or id(part) in inside:
         return
-    if tree.is_array(part) and part.dtype == object:  # type: ignore[attr-defined]
-        part = part.tolist()  # type: ignore[attr-defined]
+    if tree.is_array(part) and part.dtype == object:
+        part = part.tolist()
     if (block := _block(part)) is not None:
         yield key, block
         return

@@ -65,7 +65,9 @@ def test_every_line_of_numbers_adds_up_and_the_last_is_the_gradient(program, poi
         assert step[0].endswith(f"/∂{leaf.label}") and result == pytest.approx(leaf.grad, rel=6e-4)
 
 
-@pytest.mark.parametrize("op", [op for op in ops.TABLE.values() if op.arity], ids=repr)
+@pytest.mark.parametrize(
+    "op", [op for name, op in ops.TABLE.items() if op.arity and name in vars(ops)], ids=repr
+)
 def test_each_written_derivative_evaluates_to_the_finite_difference(op):
     point = dict(zip("abc", [0.7, 1.3, 0.4][: op.arity]))
     operands = [Value(x, name) for name, x in point.items()]

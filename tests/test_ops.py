@@ -22,7 +22,9 @@ def arity(op):
     return op.arity or 5
 
 
-NAMES = [name for name in ops.TABLE if name != "take"]  # its index must be whole: see test_take.py
+NAMES = [
+    name for name in ops.TABLE if name in vars(ops)
+]  # the others are tested in their own files
 RULES = [(name, i) for name in NAMES for i in range(arity(ops.TABLE[name]))]
 
 

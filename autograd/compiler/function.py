@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from autograd.calculus.derivatives import Run
 from autograd.compiler.native import Native
 from autograd.compiler.trace import trace
 from autograd.support import tree
 from autograd.support.floats import real
-from autograd.support.listening import is_tracing, listeners, refuse_tracing
+from autograd.support.listening import listeners, refuse_tracing
 from autograd.value import Value
 
 MAX_VERSIONS = 64
@@ -50,14 +49,12 @@ class Versions:
             key.append(_flatten(kwargs, numbers) if kwargs else None)
         except GivenValue:
             key = []
-        if not key or is_tracing():
+        if not key or any(listeners()):
             return self.f(*args, **kwargs)
         if (compiled := self.compiled.get(tuple(key))) is None:
             compiled = Compiled(self.f, (args, kwargs), memoryview(b"".join(numbers)).cast("d"))
             self.compiled = dict([*self.compiled.items(), (tuple(key), compiled)][-MAX_VERSIONS:])
         if compiled.captured:
-            if any(isinstance(x, Run) for x in listeners()):  # it may want a gradient by those
-                return self.f(*args, **kwargs)
             numbers.append(struct.pack(compiled.layout, *[x.raw_data for x in compiled.captured]))
         return compiled.unpack(compiled.native(b"".join(numbers)))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from autograd import ops
-from autograd.compiler import lowering
+from autograd.compiler import further, lowering
 
 ARITHMETIC = {ops.add: "fadd", ops.subtract: "fsub", ops.multiply: "fmul", ops.divide: "fdiv"}
 INTRINSICS = {
@@ -14,10 +14,14 @@ INTRINSICS = {
     lowering.copysign: "copysign",
     lowering.multiply_add: "fmuladd",
 }
-C_LIBRARY = {ops.power: "pow"} | {
-    op: op.name
-    for op in (ops.exp, ops.log, ops.log1p, ops.sin, ops.cos, ops.tan, ops.atan, ops.tanh)
-}
+C_LIBRARY = (
+    further.C_LIBRARY
+    | {ops.power: "pow"}
+    | {
+        op: op.name
+        for op in (ops.exp, ops.log, ops.log1p, ops.sin, ops.cos, ops.tan, ops.atan, ops.tanh)
+    }
+)
 Operand = str | float  # a register's name, or a constant
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from autograd import ops
 from autograd.calculus import lookup
+from autograd.compiler import further
 from autograd.compiler.simplify import Rules
 from autograd.compiler.trace import COPIES, detach
 from autograd.ops import Op, exp, log1p, maximum, minimum, where
@@ -54,6 +55,7 @@ def _power(a: Any, b: Any) -> Any:
 # One number at a time, exp and tanh come from the C library, as they do in eager code.
 SCALAR: dict[Op, Any] = {
     **COPIES,
+    **further.RULES,
     detach: lambda x: x,
     ops.add: lambda a, b: b if _is(a, 0) else a if _is(b, 0) else None,
     # 0 * x stays, since it is NaN for an infinite x.

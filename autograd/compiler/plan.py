@@ -13,7 +13,7 @@ from typing import Any
 
 from autograd import ops
 from autograd.backward import backpropagate
-from autograd.calculus.derivatives import Symbolic
+from autograd.calculus.graphs import Symbolic
 from autograd.compiler.linear import ROWS, Move, Product
 from autograd.compiler.simplify import new_node, operations
 from autograd.compiler.trace import detach

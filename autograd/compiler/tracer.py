@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable
 
 from autograd import ops
+from autograd.calculus.comparisons import Test, compare
 from autograd.support.listening import Listener, TraceError, refuse_tracing
 from autograd.value import Value, serials
 
@@ -39,11 +40,11 @@ class Tracer(Listener):
         return constant
 
     def on_compare(
-        self, proceed: Callable[..., bool], node: Value, test: object, other: object
-    ) -> bool:
+        self, proceed: Callable[..., bool], node: Value, test: Test, other: object
+    ) -> object:
         if test not in (operator.eq, operator.ne) or not isinstance(other, Value):
-            refuse_tracing(READING)
-        elif max(node.serial, other.serial) >= self.since:
+            return compare(node, test, other)
+        if max(node.serial, other.serial) >= self.since:
             refuse_tracing("comparing with ==")
         return proceed(node, test, other)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
+from autograd.support import tree
 from autograd.support.floats import real
 
 if TYPE_CHECKING:
@@ -42,9 +43,11 @@ class Function:
     @overload
     def __call__(self, *operands: S | float) -> S: ...  # type: ignore[overload-overlap]
     @overload
-    def __call__(self, *operands: ndarray[Any, Any] | Symbol | float) -> ndarray[Any, Any]: ...
+    def __call__(self, *operands: ndarray | Symbol | float) -> ndarray: ...
     def __call__(self, *operands: object) -> object:
         try:
+            if len(operands) == 1 and type(x := operands[0]) is float:  # as in most rules
+                return self.value(x)
             for x in operands:
                 if type(x) is not float:
                     return self._on_any(operands)
@@ -62,12 +65,16 @@ class Function:
             if isinstance(x, Symbol):
                 symbol = x
             elif getattr(x, "ndim", 0):
-                import numpy
-
-                return numpy.array(numpy.frompyfunc(self, len(operands), 1)(*operands).tolist())
+                return self._on_arrays(operands)
         if symbol is None:
             return self.value(*map(real, operands))
         return symbol.apply(self, operands)
+
+    def _on_arrays(self, operands: tuple[object, ...]) -> object:
+        from autograd.calculus.arrays import each  # which imports NumPy
+
+        results = each(self, *operands)
+        return tree.refill(results, tree.leaves(results))
 
     @property
     def arity(self) -> int | None:

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
-from numbers import Real
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from numbers import Number, Real
+from typing import TYPE_CHECKING, NoReturn, Self
 
 from autograd import ops
 from autograd.support import copying
 from autograd.support.calling import Symbol
 from autograd.support.listening import overheard
+from autograd.support.methods import Methods
 from autograd.support.updates import warn_if_update
 
 if TYPE_CHECKING:
     from autograd.support.grouping import Entry
 
 
-class Protocols(Symbol):
+class Protocols(Symbol, Methods):
     """The base class of `Value`, which has the slots."""
 
     __slots__ = ()
@@ -34,7 +36,7 @@ class Protocols(Symbol):
         return self.operation.name if self.operation else None
 
     @overheard
-    def _compare(self, test: Callable[[Any, Any], bool], other: object) -> bool:
+    def _compare(self, test: Callable[..., bool], other: object) -> bool:
         if not isinstance(other, Protocols):
             return test(self.raw_data, other)
         if test in (operator.eq, operator.ne):  # so that `p in frozen` means that very parameter
@@ -81,10 +83,50 @@ class Protocols(Symbol):
     def __float__(self) -> NoReturn:
         raise TypeError(
             "turning a Value into a plain number would drop its gradient: write x.exp() for "
-            "math.exp(x), give NumPy arrays dtype=object, or take x.data if you mean to"
+            "math.exp(x), leave dtype=float off NumPy arrays, or take x.data if you mean to"
         )
 
     __index__ = __float__
+
+    @overheard
+    def _rounded(self, rounding: Callable[..., float], *digits: int) -> Self:
+        """A step of a staircase. Inside `grad` it is the int that Python would give."""
+        if rounding is int or digits:
+            self.__float__()
+        return ops.TABLE["rint" if rounding is round else rounding.__name__](self)
+
+    def __floor__(self) -> Self:
+        return self._rounded(math.floor)
+
+    def __ceil__(self) -> Self:
+        return self._rounded(math.ceil)
+
+    def __trunc__(self) -> Self:
+        return self._rounded(math.trunc)
+
+    def __round__(self, digits: int | None = None) -> Self:
+        return self._rounded(round) if digits is None else self._rounded(round, digits)
+
+    def __int__(self) -> int:
+        return self._rounded(int)  # type: ignore[return-value]
+
+    def __mod__(self, other: Self | float) -> Self:
+        return ops.TABLE["remainder"](self, other)
+
+    def __rmod__(self, other: Self | float) -> Self:
+        return ops.TABLE["remainder"](other, self)
+
+    def __floordiv__(self, other: Self | float) -> Self:
+        return ops.TABLE["floor_divide"](self, other)
+
+    def __rfloordiv__(self, other: Self | float) -> Self:
+        return ops.TABLE["floor_divide"](other, self)
+
+    def __divmod__(self, other: Self | float) -> tuple[Self, Self]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Self | float) -> tuple[Self, Self]:
+        return other // self, other % self
 
     def __format__(self, spec: str) -> str:
         return format(self.data, spec) if spec else repr(self)  # type: ignore[attr-defined]
@@ -95,10 +137,5 @@ class Protocols(Symbol):
 
     __reduce__ = copying.reduce_value
 
-    def arctan(self) -> Self:
-        """What `np.arctan` calls."""
-        return ops.atan(self)
 
-    def conjugate(self) -> Self:
-        """What `np.std` calls."""
-        return ops.positive(self)
+Number.register(Protocols)  # so that np.isscalar says yes

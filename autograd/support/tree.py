@@ -1,14 +1,19 @@
 """Nested containers of numbers: lists, tuples, dicts and NumPy arrays, in any mix."""
 
+from __future__ import annotations
+
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
+
+if TYPE_CHECKING:
+    from numpy import ndarray
 
 _CONTAINERS = (list, tuple, dict)
 
 
-def is_array(x: object) -> bool:
+def is_array(x: object) -> TypeGuard[ndarray]:
     """Whether `x` is a NumPy array, without importing NumPy."""
     # While another thread imports NumPy, the module is there before its classes are.
     return isinstance(x, getattr(sys.modules.get("numpy"), "ndarray", ()))
@@ -21,10 +26,10 @@ def items(tree: object) -> Iterable[tuple[object, object]] | None:
     return enumerate(tree) if isinstance(tree, (list, tuple)) else None
 
 
-def leaves(tree: Any) -> list[Any]:
+def leaves(tree: object) -> list[Any]:
     """Whatever the containers hold, in order."""
     if not isinstance(tree, _CONTAINERS):
-        return tree.ravel().tolist() if is_array(tree) else [tree]
+        return _elements(tree) if is_array(tree) else [tree]
     found = []
     for item in tree.values() if isinstance(tree, dict) else tree:
         if hasattr(item, "__len__"):  # most items are numbers, and need no call
@@ -34,12 +39,22 @@ def leaves(tree: Any) -> list[Any]:
     return found
 
 
-def as_tree(items: Any) -> Any:
+def _elements(array: ndarray) -> list[object]:
+    if hasattr(array, "mask") or hasattr(array, "getA"):
+        raise TypeError(
+            f"expected a plain array, got a {type(array).__name__}, whose arithmetic differs: "
+            "convert it with np.asarray, or fill what is masked with .filled(0)"
+        )
+    elements: list[object] = array.ravel().tolist()
+    return elements
+
+
+def as_tree(items: object) -> Any:
     """Any iterable but a dict, such as a generator of parameters, as a list."""
     return [*items] if isinstance(items, Iterable) and not isinstance(items, dict) else items
 
 
-def refill(tree: Any, new_leaves: Iterable[Any]) -> Any:
+def refill(tree: object, new_leaves: Iterable[object]) -> Any:
     """Containers like those of `tree`, holding `new_leaves`."""
     supply = iter(new_leaves)
     if isinstance(tree, (list, tuple)):
@@ -50,11 +65,42 @@ def refill(tree: Any, new_leaves: Iterable[Any]) -> Any:
     if isinstance(tree, dict):
         return dict(zip(tree, refill([*tree.values()], supply)))
     if is_array(tree) and tree.ndim:
-        return sys.modules["numpy"].array([*islice(supply, tree.size)]).reshape(tree.shape)
+        return array_of([*islice(supply, tree.size)], tree.shape)
     return next(supply)
 
 
-def paths(tree: Any, name: str) -> list[str]:
+def array_of(elements: Sequence[object], shape: tuple[int, ...]) -> object:
+    """An array of that shape. If it holds a Value, NumPy's functions on it reach our ops."""
+    if not shape:
+        return elements[0]
+    if any(hasattr(kind, "raw_data") for kind in set(map(type, elements))):
+        from autograd.calculus import arrays
+
+        return arrays.array_of(elements, shape)
+    return sys.modules["numpy"].array(elements).reshape(shape)
+
+
+def map_parts(
+    function: Callable[[object], object],
+    tree: object,
+    is_part: Callable[[object], bool] = lambda x: False,
+) -> object:
+    """The same lists, tuples and dicts, with `function` of each array or other thing in them."""
+    if not isinstance(tree, _CONTAINERS) or is_part(tree):
+        return function(tree)
+    if isinstance(tree, dict):
+        return {key: map_parts(function, item, is_part) for key, item in tree.items()}
+    return getattr(tree, "_make", type(tree))([map_parts(function, x, is_part) for x in tree])
+
+
+def parts(tree: object) -> list[object]:
+    """Like `leaves`, but an array stays whole."""
+    found: list[object] = []
+    map_parts(found.append, tree)
+    return found
+
+
+def paths(tree: object, name: str) -> list[str]:
     """How to write each leaf, such as `name['w'][0]`, in the order of `leaves`."""
     tree = tree.tolist() if is_array(tree) else tree
     if (pairs := items(tree)) is None:
@@ -62,7 +108,7 @@ def paths(tree: Any, name: str) -> list[str]:
     return [path for key, item in pairs for path in paths(item, f"{name}[{key!r}]")]
 
 
-def leaves_like(tree: Any, other: Any) -> list[Any]:
+def leaves_like(tree: object, other: object) -> list[object]:
     """The leaves of `other`, in the order of those of `tree`, whose shape it must have."""
     tree, other = (x.tolist() if is_array(x) else x for x in (tree, other))
     sequence = (list, tuple)
@@ -75,7 +121,7 @@ def leaves_like(tree: Any, other: Any) -> list[Any]:
     return [other]
 
 
-def _outline(tree: Any) -> str:
+def _outline(tree: object) -> str:
     if isinstance(tree, dict):
         return f"keys {[*tree]}"
     return f"a sequence of {len(tree)}" if isinstance(tree, (list, tuple)) else "one number"

@@ -1,0 +1,182 @@
+"""Run a ufunc on arrays that hold Values: element by element, or as a reduction or a product."""
+
+import itertools
+import math
+from collections.abc import Callable
+from functools import reduce
+
+import numpy as np
+
+from autograd.calculus.arrays.container import (
+    ValueArray,
+    array_of,
+    as_operand,
+    bare,
+    each,
+    given_back,
+)
+from autograd.calculus.arrays.elementwise import NUMBERS, ON_BOOLS, TESTS
+from autograd.calculus.arrays.special import SPECIAL
+from autograd.calculus.comparisons import choose, is_boolean, truth_of
+from autograd.calculus.refusals import left_out, refusal
+from autograd.calculus.sums import add_n, dot
+from autograd.support.folding import fold
+from autograd.value import Operand, Value
+
+RULES = NUMBERS | TESTS | SPECIAL
+SCALARS = {Value, float, int, np.float64}
+Axes = int | tuple[int, ...] | None
+
+
+def call_ufunc(ufunc: np.ufunc, method: str, *operands: object, **options: object) -> object:
+    """The body of `__array_ufunc__`."""
+    name = ufunc.__name__
+    is_simple = method == "__call__" and not options and name in RULES
+    if is_simple and SCALARS.issuperset(map(type, operands)):  # one number needs no array
+        return given_back(RULES[name](*map(as_operand, operands)))
+    if any(hasattr(x, "__pandas_priority__") for x in operands):
+        return NotImplemented  # pandas lines up its labels, and then comes back with arrays
+    if options.pop("dtype", None) not in (None, float, np.float64, object, bool, np.bool_):
+        raise refusal(f"numpy.{name} on Values computes in float64: leave out dtype=")
+    for ignored in ("casting", "order", "subok"):
+        options.pop(ignored, None)
+    outputs = options.pop("out", ())
+    assert isinstance(outputs, tuple)
+    if ufunc.types == ["O" * ufunc.nin + "->" + "O" * ufunc.nout]:  # as from np.vectorize
+        return given_back(getattr(ufunc, method)(*map(bare, operands), **options))
+    if name == "divmod":
+        return np.floor_divide(*operands), np.remainder(*operands)  # type: ignore[call-overload]
+    result: np.ndarray | None
+    if name == "matmul" and not options:
+        result = matrix_product(*map(bare, operands))
+    elif name in RULES and method in METHODS:
+        if method == "__call__" and "where" in options:
+            options["unchanged"] = outputs[0] if outputs else math.nan
+        result = METHODS[method](ufunc, *operands, **options)
+    else:
+        function = f"numpy.{name}" if getattr(np, name, None) is ufunc else f"the ufunc {name}"
+        raise left_out(function if method == "__call__" else f"{function}.{method}")
+    return store(result, outputs[0]) if outputs else given_back(result)
+
+
+def _call(
+    ufunc: np.ufunc, *operands: object, where: object = None, unchanged: object = None
+) -> np.ndarray:
+    name = ufunc.__name__
+    on_bools = name in ON_BOOLS and all(map(_holds_bools, operands))
+    result = each(ON_BOOLS[name] if on_bools else RULES[name], *operands)
+    if name in TESTS and not result.size:
+        result = np.zeros(result.shape, bool)
+    return result if where is None else each(choose, where, result, unchanged)
+
+
+def _reduce(
+    ufunc: np.ufunc,
+    array: object,
+    axis: Axes = 0,
+    keepdims: bool = False,
+    initial: Operand | None = None,
+    where: object = True,
+) -> np.ndarray:
+    name = ufunc.__name__
+    start = [initial] if isinstance(initial, (Value, int, float, np.number)) else []
+    neutral = start or ([] if ufunc.identity is None else [ufunc.identity])
+    if where is not True:
+        if not neutral:
+            raise ValueError(f"numpy.{name}.reduce with where= needs initial= too")
+        array = each(choose, where, array, neutral[0])
+
+    def combine(lane: list[Operand]) -> Operand:
+        lane = start + lane or neutral
+        if not lane:
+            raise ValueError(f"zero-size array to reduction operation {name} which has no identity")
+        if name == "add":
+            return add_n(lane)
+        if name in TESTS:
+            lane = [*map(truth_of, lane)]
+        is_associative = ufunc.identity is not None or name in ("maximum", "minimum")
+        return fold(RULES[name], lane) if is_associative else reduce(RULES[name], lane)
+
+    lanes, kept = _lanes(bare(array), axis)
+    result = array_of([*map(combine, lanes)], kept)
+    return result if keepdims else bare(result).squeeze(axis if kept else None)
+
+
+def _lanes(array: np.ndarray, axis: Axes) -> tuple[list[list[Operand]], tuple[int, ...]]:
+    """The elements that go into each result, and the results' shape with all axes kept."""
+    axes = [*range(array.ndim)] if axis is None or not array.ndim else np.ravel(axis).tolist()
+    moved = np.moveaxis(array, axes, range(-len(axes), 0))
+    axes = [i % array.ndim for i in axes]
+    kept = tuple(1 if i in axes else size for i, size in enumerate(array.shape))
+    length = math.prod(array.shape[i] for i in axes)
+    return moved.reshape(math.prod(kept), length).tolist(), kept
+
+
+def _accumulate(ufunc: np.ufunc, array: object, axis: int = 0) -> np.ndarray:
+    moved = np.moveaxis(bare(array), axis, -1)
+    lanes, _ = _lanes(moved, -1)
+    rule = RULES[ufunc.__name__]
+    first = truth_of if ufunc.__name__ in TESTS else as_operand
+    running = [x for lane in lanes for x in itertools.accumulate(map(first, lane), rule)]
+    return np.moveaxis(bare(array_of(running, moved.shape)), -1, axis)
+
+
+def _outer(ufunc: np.ufunc, a: object, b: object) -> np.ndarray:
+    a, b = bare(a), bare(b)
+    return _call(ufunc, a.reshape(a.shape + (1,) * b.ndim), b)
+
+
+def _at(ufunc: np.ufunc, target: np.ndarray, index: object, *operands: object) -> None:
+    _require_room(target)
+    np.frompyfunc(RULES[ufunc.__name__], ufunc.nin, 1).at(bare(target), index, *map(bare, operands))  # type: ignore[arg-type]
+
+
+METHODS: dict[str, Callable[..., np.ndarray | None]] = {
+    "__call__": _call,
+    "reduce": _reduce,
+    "accumulate": _accumulate,
+    "outer": _outer,
+    "at": _at,
+}
+
+
+def matrix_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`a @ b`, with one `dot` for each result."""
+    # NumPy checks the shapes and works out the result's, on zeros.
+    shape = np.matmul(np.zeros(a.shape, bool), np.zeros(b.shape, bool)).shape
+    rule: Callable[..., Operand] = dot
+    if _holds_bools(a) and _holds_bools(b):
+        rule = lambda row, column: truth_of(dot(row, column))  # noqa: E731
+    rows, columns = np.atleast_2d(a), b[None] if b.ndim == 1 else b.swapaxes(-1, -2)
+    stack = np.broadcast_shapes(rows.shape[:-2], columns.shape[:-2])
+
+    def matrices(x: np.ndarray) -> list[list[list[Operand]]]:
+        x = np.broadcast_to(x, stack + x.shape[-2:])
+        return x.reshape(math.prod(stack), *x.shape[-2:]).tolist()  # type: ignore[no-any-return]
+
+    pairs = zip(matrices(rows), matrices(columns))
+    return array_of([rule(row, column) for A, B in pairs for row in A for column in B], shape)
+
+
+def store(result: np.ndarray | None, target: np.ndarray) -> np.ndarray:
+    """Write into the array of `out=`, or into the left side of `+=`."""
+    assert result is not None
+    if result.dtype == object:
+        _require_room(target)
+    bare(target)[...] = bare(result)
+    if target.dtype == object and type(target) is not ValueArray:
+        return target.view(ValueArray)
+    return target
+
+
+def _require_room(target: np.ndarray) -> None:
+    if target.dtype != object:
+        raise refusal(
+            f"an array of {target.dtype} cannot hold Values, so += or out= would drop their "
+            "gradients: write total = total + x, or make the array with np.zeros_like(x)"
+        )
+
+
+def _holds_bools(x: object) -> bool:
+    array = bare(x)
+    return array.dtype == bool or (array.size > 0 and all(map(is_boolean, array.flat)))

@@ -1,0 +1,118 @@
+"""Inside `f`, an argument and whatever is computed stand for numbers, and behave as numbers do.
+
+Values from before the call, and leaves that `f` makes, still compare and hash by identity.
+"""
+
+import dis
+import operator
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from types import FrameType
+from typing import TypeVar
+
+from autograd.calculus import refusals
+from autograd.calculus.comparisons import Test, compare, number_of
+from autograd.support import tree
+from autograd.support.listening import Listener, is_tracing
+from autograd.support.origins import Origins, is_from_numpy, note_numpy, origins
+from autograd.value import Value, serials
+
+R = TypeVar("R")
+
+
+class AsNumbers(Listener):
+    """Runs a function of `inputs`: fresh Values, which stand for the leaves of `given`."""
+
+    def __init__(self, inputs: Sequence[Value], given: object = ()) -> None:
+        self.inputs, self.given = inputs, given
+        self.after_inputs = next(serials)
+
+    def run(self, function: Callable[..., R], *arguments: object) -> R:
+        result: R = super().run(call_on_values, self.inputs, self.given, function, *arguments)
+        return result
+
+    def stands_for_number(self, x: object) -> bool:
+        if not isinstance(x, Value):
+            return False
+        if x.serial > self.after_inputs:
+            return x.operation is not None
+        return bool(self.inputs) and self.inputs[0].serial <= x.serial <= self.inputs[-1].serial
+
+    def on_compare(
+        self, proceed: Callable[..., object], node: Value, test: Test, other: Value | float
+    ) -> object:
+        if not (self.stands_for_number(node) or self.stands_for_number(other)):
+            return proceed(node, test, other)
+        if is_tracing():
+            return compare(node, test, other)
+        a, b = self._plain(node), self._plain(other) if isinstance(other, Value) else other
+        if test not in (operator.eq, operator.ne) and (a != a or (isinstance(b, float) and b != b)):
+            _refuse_lost_nan(test)
+        return test(a, b)
+
+    def on_hash(self, proceed: Callable[[Value], int], node: Value) -> int:
+        """By its number, a cache would hand one variable the result, and gradient, of another."""
+        if self.stands_for_number(node):
+            raise refusals.refusal(
+                "a number that is being differentiated cannot be looked up in a dict, a set or a "
+                "cache: compare it with ==, or look up x.data if no gradient need pass"
+            )
+        return proceed(node)
+
+    def on_rounded(
+        self, proceed: Callable[..., object], node: Value, rounding: Test, *digits: int
+    ) -> object:
+        """Rounding has no slope, so its result may be a plain number, and serve as an index."""
+        if self.stands_for_number(node) and not is_tracing():
+            return rounding(self._plain(node), *digits)
+        return proceed(node, rounding, *digits)
+
+    @staticmethod
+    def _plain(node: Value) -> float:
+        """The number, of the kind that `f` would have had."""
+        if is_from_numpy(node):
+            number: float = sys.modules["numpy"].float64(node.raw_data)
+            return number
+        return number_of(node)
+
+
+def call_on_values(
+    inputs: Sequence[Value], given: object, function: Callable[..., R], *arguments: object
+) -> R:
+    """Call a user's function from a listener's `run`, and make its NumPy errors clear."""
+    if origins.get() is None:
+        origins.set(Origins())
+    note_numpy(_from_numpy(inputs, given))
+    try:
+        return function(*arguments)
+    except (TypeError, ValueError, AttributeError, NotImplementedError) as error:
+        if clear := refusals.clearer(error):
+            raise clear from error
+        raise
+
+
+def _from_numpy(inputs: Sequence[Value], given: object) -> Iterator[Value]:
+    supply = iter(inputs)
+    for part in tree.parts(given):
+        values = [x for _, x in zip(tree.leaves(part), supply)]
+        if hasattr(part, "dtype"):
+            yield from values
+
+
+def _refuse_lost_nan(test: Test) -> None:
+    """NumPy orders an array of objects by comparing them, and so loses a NaN that it would keep.
+
+    Only the caller tells that apart from the user's own `if x > 0`, or from Python's `max`.
+    """
+    caller: FrameType = sys._getframe()
+    while caller.f_back and refusals.package_of(caller) == "autograd":
+        caller = caller.f_back
+    code = caller.f_code
+    is_call = dis.opname[code.co_code[caller.f_lasti]] != "COMPARE_OP"
+    sorts = {"argmax", "argmin", "argsort", "sort", "partition"}.intersection(code.co_names)
+    by_numpy = test in (operator.ge, operator.le) or sorts  # Python's own use only < and >
+    if refusals.package_of(caller) in refusals.LIBRARIES or (is_call and by_numpy):
+        raise TypeError(
+            "NumPy is ordering Values by comparing them, and would misplace a NaN among them. "
+            f"Replace it first with np.nan_to_num. For max, min and clip: {refusals.BARE_ARRAY}"
+        )

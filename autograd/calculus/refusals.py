@@ -1,0 +1,77 @@
+"""Errors for the NumPy, SciPy and pandas code that we leave out. Each names a way out."""
+
+import re
+import traceback
+from types import FrameType
+
+from autograd.support.listening import TraceError, is_tracing
+
+LIBRARIES = {"numpy", "scipy", "pandas"}
+OWN_OP = (
+    "write it with the functions that docs/numpy.md lists, or give its derivative to "
+    "autograd.primitive"
+)
+BARE_ARRAY = (
+    "NumPy cannot see the Values in an array from np.array([...]), np.asarray or pandas: pass it "
+    "through np.stack([*items]), and use an argument as it is"
+)
+WAYS_OUT = {
+    "numpy.linalg": "linear algebra is left out, so write a small case with arithmetic and @, or "
+    "use JAX or PyTorch",
+    "scipy.linalg": "linear algebra is left out, so use JAX or PyTorch",
+    "numpy.fft": "complex numbers are left out, so write the sums with np.cos and np.sin",
+    "numpy.interp": "write each piece as a line, and choose among them with np.select",
+    "numpy.ma": "mark what is missing with NaN and use np.nansum, or choose with np.where",
+    "numpy.matrix": "use a plain array, and @ for its product",
+    "scipy.stats": "write the formula with scipy.special, as in ndtr(x) for norm.cdf(x)",
+    "scipy.special.logsumexp": "use np.logaddexp.reduce(x) or autograd.logsumexp(x)",
+    "scipy.special.softmax": "use np.exp(x - np.logaddexp.reduce(x))",
+    "scipy.special.log_softmax": "use x - np.logaddexp.reduce(x)",
+    "pandas": "take the columns out with .to_numpy(), and compute with NumPy",
+}
+# What these libraries say when they meet an array of objects, and what a Value says to float().
+SYMPTOMS = re.compile(
+    r"loop of ufunc|not supported for the input types|No loop matching|dtype\('O'\)|object_"
+    r"|object (array|dtype)|dtype.{0,3}object|(Unsupported|invalid) (data type|dtype)"
+    r"|__array_ufunc__|would drop its gradient"
+    r"|'(float|int)' object has no attribute '(arctan2|hypot|fmod)'",
+)
+
+
+def refusal(message: str) -> TypeError:
+    """In a trace it is a TraceError, since the same code may well work without `jit`."""
+    return (TraceError if is_tracing() else TypeError)(message)
+
+
+def left_out(name: str) -> TypeError:
+    """The error for a function with a full name such as numpy.linalg.solve."""
+    way_out = next((way for start, way in WAYS_OUT.items() if name.startswith(start)), OWN_OP)
+    return refusal(f"{name} cannot take Values, which stand for the numbers here: {way_out}")
+
+
+def clearer(error: Exception) -> TypeError | None:
+    """An error that names the cause, if this one came from a library that met a Value."""
+    if isinstance(error, TraceError) or not SYMPTOMS.search(str(error)):
+        return None
+    name = None
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if package_of(frame) in LIBRARIES:
+            name = name or _public_name(frame)
+        elif package_of(frame) != "autograd":
+            name = None  # the library has called the user's code, as an integrator does
+    if name:
+        return left_out(name)
+    if "would drop its gradient" in str(error):
+        return None
+    found = re.search(r"ufunc '(\w+)'|callable (\w+) method|attribute '(\w+)'", str(error))
+    function = found[found.lastindex or 0] if found else "a NumPy function"
+    return refusal(f"{function} failed on this array. {BARE_ARRAY}")
+
+
+def package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def _public_name(frame: FrameType) -> str:
+    parts = [*frame.f_globals["__name__"].split("."), frame.f_code.co_name]
+    return ".".join([part for part in parts[:-1] if not part.startswith("_")] + parts[-1:])
