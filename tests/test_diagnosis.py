@@ -5,6 +5,7 @@ import random
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 
@@ -170,7 +171,8 @@ def test_nothing_is_changed(by_hand, interrupted, monkeypatch):
         with pytest.raises(SystemExit):
             nn.diagnose(model, *XOR, optimizer)
     else:
-        assert kinds(model, *XOR, optimizer=optimizer) == [("crawling", None)]
+        frame = pd.DataFrame(XOR[0], columns=["a", "b"])
+        assert kinds(model, frame, XOR[1], optimizer=optimizer) == [("crawling", None)]
     assert (pickle.dumps((model, optimizer)), random.getstate()) == before
 
 

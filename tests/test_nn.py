@@ -147,3 +147,41 @@ def test_parameters_in_slots_and_in_an_activation_are_found():
     scale.factor = Value(2)
     parameters = nn.MLP([1, 2, 1], activation=scale).parameters()
     assert len(parameters) == 8 and scale.factor in parameters
+
+
+def test_zero_grad_clears_every_parameter():
+    model = nn.MLP([2, 2, 1], seed=0)
+    model([1, 2])[0].backward()
+    assert all(p.grad for p in model.parameters())
+    model.zero_grad()
+    assert [p.grad for p in model.parameters()] == [0] * 9
+
+
+def test_relu_weights_start_with_twice_the_variance():
+    state = nn.MLP([200, 50, 50], activation="relu", output="tanh", seed=0).state_dict()
+    variances = [np.var(state[f"layers.{depth}.weight"]) for depth in (0, 1)]
+    assert variances == pytest.approx([2 / 200, 1 / 50], rel=0.1)
+
+
+@pytest.mark.parametrize("in_subclass", [False, True])
+@pytest.mark.parametrize("depth", range(3), ids=["model", "layer", "neuron"])
+def test_a_replaced_forward_is_the_one_that_runs(depth, in_subclass, tmp_path):
+    model, rows = nn.MLP([100, 1], seed=0), np.ones((1000, 100))
+    model.predict(rows)  # enough work to be compiled and remembered
+    part = [model, model.layers[0], model.layers[0].neurons[0]][depth]
+
+    def forward(*arguments):
+        first = arguments[-1][0]
+        answer = parameters[0] * 0 + (7 if first > 0 else 9)  # which no trace could follow
+        return answer if depth == 2 else [answer]
+
+    parameters = part.parameters()
+    if in_subclass:
+        part.__class__ = type("Own", (type(part),), {"forward": forward})
+    else:
+        part.forward = forward
+    assert model.predict(rows) == [[7]] * 1000
+    history = nn.fit(model, rows[:2], [0, 0], nn.SGD(parameters, 1))
+    assert history.loss == [24.5] and not history.compiled
+    with pytest.raises(ValueError, match="state_dict"):
+        nn.save(model, tmp_path / "m.json")

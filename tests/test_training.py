@@ -3,6 +3,7 @@
 import _thread
 import io
 import math
+import signal
 import sys
 import threading
 from functools import partial
@@ -133,7 +134,23 @@ def test_divergence_names_the_epoch_and_leaves_finite_weights(fit):
     assert all(math.isfinite(p.data) and p.grad == 0 for p in model.parameters())
 
 
-def test_ctrl_c_stops_training_and_keeps_what_was_learned(fit):
+def test_a_diverged_run_keeps_the_weights_that_it_had(fit):
+    model = nn.MLP([1, 1], output="linear", seed=0)
+    before = model.state_dict()
+    with pytest.raises(FloatingPointError):
+        fit(model, [1e200], [0])
+    assert model.state_dict() == before
+
+
+def test_targets_for_cross_entropy_must_sum_to_1_in_every_row(fit):
+    model = nn.MLP([2, 2], output="linear", seed=0)
+    with pytest.raises(ValueError, match="row 3 of y must sum to 1"):
+        fit(model, X, [[1, 0], [0, 1], [0.5, 0.5], [1, 1]], loss=nn.cross_entropy)
+
+
+def test_ctrl_c_stops_training_and_keeps_what_was_learned(fit, request):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's & ignores it
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, handler))
     model = nn.MLP([2, 1], seed=0)
     timer = threading.Timer(0.3, _thread.interrupt_main)
     run = partial(fit, model, X * 100, [1] * 400)

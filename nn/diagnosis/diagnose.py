@@ -129,7 +129,8 @@ def _sample(examples: Examples, most: int) -> Examples:
     """Rows in a random order, so that the first few are a fair sample too."""
     inputs, targets, outputs = examples
     rows = Random(0).sample(range(inputs.height), min(most, inputs.height))
-    return Examples(inputs.take(rows), targets.take(rows), outputs)
+    unnamed = inputs.take(rows)._replace(names=None)  # or `fit` would give the model the names
+    return Examples(unnamed, targets.take(rows), outputs)
 
 
 def _losses(
