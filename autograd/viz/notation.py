@@ -3,44 +3,13 @@
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
-from unicodedata import normalize
+from unicodedata import category
 
 from autograd import ops
 from autograd.viz.graph import Node
+from autograd.viz.labels import SUBSCRIPTS, SUPERSCRIPTS, as_latex
 
-SIGNED, SUM, PRODUCT, POWER, ATOM = range(5)  # how tightly a formula holds together
-# What an infix op makes, then what each operand must be to go without brackets.
-BINDING = {
-    ops.add: (SUM, SUM, SUM),
-    ops.subtract: (SUM, SUM, PRODUCT),
-    ops.multiply: (PRODUCT, PRODUCT, PRODUCT),
-    ops.divide: (PRODUCT, PRODUCT, POWER),
-    ops.power: (POWER, ATOM, ATOM),
-    ops.negative: (SIGNED, PRODUCT),
-    ops.positive: (SIGNED, PRODUCT),
-}
-WRITTEN = {
-    ops.add: "{} + {}",
-    ops.subtract: "{} − {}",
-    ops.multiply: "{} × {}",
-    ops.divide: "{} / {}",
-    ops.power: "{}^{}",
-    ops.negative: "−{}",
-    ops.positive: "+{}",
-    ops.sigmoid: "σ({})",
-    ops.log_base: "log({})",
-}
-SYMBOLS = str.maketrans(
-    {"×": r"\times ", "−": "-", "σ": r"\sigma ", "δ": r"\delta ", "′": "'", "∞": r"\infty "}
-)
-# MathJax and KaTeX disagree on escapes inside \text{}, so these are always set outside it.
-SPECIALS = {c: "\\" + c for c in "{}$%&#_"} | {"σ": r"\sigma ", "δ": r"\delta ", "′": "{}'"}
-SPECIALS |= {"\\": r"\backslash ", "^": r"\hat{\ }", "~": r"{\sim}", "<": r"{\lt}", ">": r"{\gt}"}
-SPECIALS |= {"(": "(", ")": ")"}
-_ABOVE, _BELOW, _SPECIAL = "⁽⁰¹²³⁴⁵⁶⁷⁸⁹⁾", "₀-₉", re.escape("".join(SPECIALS))
-_PIECE = re.compile(
-    f"([{_SPECIAL}])|([^{_SPECIAL}{_ABOVE}{_BELOW}]+)|(?=.)([{_ABOVE}]*)((?:,?[{_BELOW}])*)"
-)
+LOOSE, SIGNED, SUM, PRODUCT, POWER, ATOM = range(6)  # how tightly a formula holds together
 
 
 class Formula(NamedTuple):
@@ -50,76 +19,136 @@ class Formula(NamedTuple):
 
     def at_least(self, binding: int) -> "Formula":
         """This formula, in brackets if it holds together less tightly than `binding`."""
-        return self if self.binding >= binding else fill("({})", self)
+        return self if self.binding >= binding else self.bracketed()
+
+    def bracketed(self) -> "Formula":
+        is_tall = r"\frac" in self.latex or r"\begin" in self.latex
+        latex = rf"\left({self.latex}\right)" if is_tall else f"({self.latex})"
+        return Formula(f"({self.text})", latex)
 
 
-def fill(template: str, *parts: Formula, binding: int = ATOM) -> Formula:
-    """Put `parts` in the {} of one of the library's own templates."""
-    latex = template.translate(SYMBOLS).format(*(f"{{{part.latex}}}" for part in parts))
-    return Formula(template.format(*(part.text for part in parts)), latex, binding)
+class Template(NamedTuple):
+    """An op's notation. Each @ takes an operand, in brackets if it is looser than `needs`."""
+
+    text: str
+    latex: str
+    binding: int = ATOM
+    needs: Sequence[int] = ()
+
+    def fill(self, *operands: Formula) -> Formula:
+        parts = [*map(Formula.at_least, operands, self.needs or [SIGNED] * len(operands))]
+        text = self.text.replace("@", "%s") % tuple(part.text for part in parts)
+        latex = self.latex.replace("@", "%s") % tuple(part.latex for part in parts)
+        return Formula(text, latex, self.binding)
 
 
-def digits(x: float, places: int = 4) -> str:
-    """Significant digits, so that a tiny gradient never reads as zero."""
-    text = f"{x:.0f}" if 10 ** (places - 1) <= abs(x) < 1e7 else f"{x + 0.0:.{places}g}"
-    text = re.sub(r"e\+?(-?)0*", r"e\1", text)
-    return text.replace("-", "−").replace("inf", "∞").replace("nan", "NaN")
-
-
-def number(x: float, places: int = 4) -> Formula:
-    text = digits(x, places)
-    latex = re.sub("e(.*)", r"{\\cdot}10^{\1}", text).replace("NaN", r"\text{NaN}")
-    return Formula(
-        text, latex.translate(SYMBOLS), SIGNED if x < 0 else PRODUCT if "e" in text else ATOM
-    )
-
-
-def name(label: str) -> Formula:
-    """Anyone's text, as text. A character that cannot be shown is written as its escape."""
-    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in label)
-
-    def typeset(piece: re.Match[str]) -> str:
-        special, word, above, below = piece.groups()
-        if special or word:
-            return SPECIALS.get(special) or re.sub(
-                r"^\\text{([a-zA-Z])}$", r"\1", rf"\text{{{word}}}"
-            )
-        return normalize("NFKC", f"{{}}^{{{above}}}_{{{below}}}")
-
-    return Formula(text, _PIECE.sub(typeset, text))
-
-
-def chain(sign: str, parts: Sequence[Formula]) -> Formula:
-    """`parts` joined by "+", "×" or ",". One part stands alone."""
-    if len(parts) == 1:
-        return parts[0]
-    binding = {"+": SUM, "×": PRODUCT, ",": SIGNED}[sign]
-    template = f" {sign} ".replace(" ,", ",").join(["{}"] * len(parts))
-    first = parts[0] if sign == "+" else parts[0].at_least(binding)
-    rest = [part.at_least(binding) for part in parts[1:]]
-    return fill(template, first, *rest, binding=min(binding, first.binding))
+TEMPLATES = {
+    ops.add: Template("@ + @", "@ + @", SUM, (SIGNED, SUM)),
+    ops.subtract: Template("@ − @", "@ - @", SUM, (SIGNED, PRODUCT)),
+    ops.negative: Template("−@", "-@", SIGNED, (PRODUCT,)),
+    ops.positive: Template("+@", "+@", SIGNED, (PRODUCT,)),
+}
+CALLED = {ops.sigmoid: "σ", ops.log_base: "log"}  # any other op is a call by its own name
+COMMANDS = {"exp", "ln", "sin", "cos", "tan", "sinh", "cosh", "tanh", "max", "min"}
+RAISED = str.maketrans("0123456789−", SUPERSCRIPTS[:11])
 
 
 def written(op: ops.Op, operands: Sequence[Formula], total: int = 0) -> Formula:
     """`op` in its usual notation, or in short if `total` has more."""
     if not operands or total > len(operands):
         return name(f"{op.name} of {count(total, 'operand')}")
-    if op is ops.dot:
-        ws, xs, bias = ops.split_dot(tuple(operands))
-        return chain("+", [*(chain("×", pair) for pair in zip(ws, xs)), *bias])
-    if op is ops.add_n:
-        return chain("+", operands)
-    if op is ops.monomial:
-        factor, base, exponent = operands
-        power = base if exponent.text == "1" else written(ops.power, [base, exponent])
-        return chain("×", [factor, power])
-    if op not in WRITTEN:
-        return fill("{}({})", name(op.name), chain(",", operands))
-    binding, *needs = BINDING.get(op, (ATOM, SIGNED))
-    formula = fill(WRITTEN[op], *map(Formula.at_least, operands, needs), binding=binding)
-    if op is ops.power and (exponent := operands[1]).text in {*"23456789"}:
-        return formula._replace(text=formula.text[:-2] + _ABOVE[int(exponent.text) + 1])
-    return formula
+    match op:
+        case ops.dot:
+            ws, xs, bias = ops.split_dot(tuple(operands))
+            return chain("+", [*(chain("×", pair) for pair in zip(ws, xs)), *bias])
+        case ops.add_n:
+            return chain("+", operands)
+        case ops.multiply:
+            return chain("×", operands)
+        case ops.divide:
+            return _fraction(*operands)
+        case ops.power:
+            return _power(*operands)
+        case ops.monomial:
+            factor, base, exponent = operands
+            return chain("×", [factor, base if exponent.text == "1" else _power(base, exponent)])
+    if op in TEMPLATES:
+        return TEMPLATES[op].fill(*operands)
+    return call(CALLED.get(op, op.name), operands)
+
+
+def call(function: str, operands: Sequence[Formula]) -> Formula:
+    """function(a, b, ...)."""
+    head, stem = name(function), function.rstrip("′")
+    if stem in COMMANDS:
+        latex = "\\" + function.replace("′", "'")
+    else:
+        latex = re.sub(r"^\\text({[a-zA-Z0-9]+})", r"\\operatorname\1", head.latex)
+    tail = chain(",", operands).bracketed()
+    return Formula(head.text + tail.text, latex + tail.latex)
+
+
+def chain(sign: str, parts: Sequence[Formula]) -> Formula:
+    """`parts` joined by "+", "×", "⊙" or ",". One part stands alone."""
+    if len(parts) == 1:
+        return parts[0]
+    binding = {"+": SUM, "×": PRODUCT, "⊙": PRODUCT, ",": LOOSE}[sign]
+    first = parts[0].at_least(SIGNED if sign == "+" else binding)
+    parts = [first, *(part.at_least(binding) for part in parts[1:])]
+    text = {",": ", "}.get(sign, f" {sign} ")
+    latex = {"×": r" \cdot ", "⊙": r" \odot "}.get(sign, text)
+    return Formula(
+        text.join(part.text for part in parts),
+        latex.join(part.latex for part in parts),
+        min(binding, first.binding),
+    )
+
+
+def _fraction(top: Formula, bottom: Formula) -> Formula:
+    text = f"{top.at_least(PRODUCT).text} / {bottom.at_least(POWER).text}"
+    return Formula(text, rf"\frac{{{top.latex}}}{{{bottom.latex}}}", PRODUCT)
+
+
+def _power(base: Formula, exponent: Formula) -> Formula:
+    has_superscript = re.search(r"(\^{[^{}]*}|')(_{[^{}]*})?$", base.latex)
+    base = base.bracketed() if has_superscript else base.at_least(ATOM)
+    if re.fullmatch("−?[0-9]+", exponent.text):
+        raised = exponent.text.translate(RAISED)
+    else:
+        raised = "^" + exponent.at_least(ATOM).text
+    return Formula(base.text + raised, f"{base.latex}^{{{exponent.latex}}}", POWER)
+
+
+def digits(x: float, places: int = 4) -> str:
+    """Significant digits, so that a tiny gradient never reads as zero."""
+    text = f"{x:.0f}" if 10 ** (places - 1) <= abs(x) < 1e7 else f"{x + 0.0:.{places}g}"
+    text = re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", text)
+    return text.replace("-", "−").replace("inf", "∞").replace("nan", "NaN")
+
+
+def number(x: float, places: int = 4) -> Formula:
+    text = digits(x, places)
+    latex = re.sub("e(.*)", r" \\times 10^{\1}", text).replace("−", "-")
+    latex = latex.replace("∞", r"\infty").replace("NaN", r"\text{NaN}")
+    return Formula(text, latex, SIGNED if x < 0 or "e" in text else ATOM)
+
+
+def name(label: str) -> Formula:
+    """Anyone's text, as text. A character that cannot be shown is written as its escape."""
+    text = "".join(c if c.isprintable() or category(c) == "Zs" else repr(c)[1:-1] for c in label)
+    return Formula(text, as_latex(text))
+
+
+def symbol(label: str) -> Formula:
+    """A label that reads as one thing in a formula: `a + b` gets brackets, and `2` quotes."""
+    if re.fullmatch(r"[-+−]?\d*\.?\d+", label):
+        return name(f'"{label}"')
+    is_word = re.fullmatch(r"[^\W\d][\w′'⁽⁾,]*(\([\w,]*\))?(\[[\d, ]+\])*", label)
+    return name(label) if is_word else name(label).bracketed()
+
+
+def subscript(n: int) -> str:
+    return str(n).translate(str.maketrans("0123456789", SUBSCRIPTS))
 
 
 def original(node: Node) -> Node:

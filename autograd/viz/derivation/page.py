@@ -1,0 +1,126 @@
+"""The lines of a derivation, and how they are laid out as text and as LaTeX."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from autograd.viz.notation import Formula
+
+TEXT_WIDTH = 76  # characters
+LATEX_WIDTH = 54  # digits, beside the left sides, on the page of a plain article
+
+
+class Heading(NamedTuple):
+    title: str
+
+
+class Equation(NamedTuple):
+    """left = a = b = ... Each list of sides starts a line of its own, unless all of it is short."""
+
+    left: Formula
+    lines: Sequence[Sequence[Formula]]
+
+
+Row = Heading | Equation | Formula  # a bare Formula is a remark
+
+
+def remark(*parts: str | Formula) -> Formula:
+    """A sentence from the library's own words, and formulas."""
+    text = "".join(part if isinstance(part, str) else part.text for part in parts)
+    latex = "".join(rf"\text{{{part}}}" if isinstance(part, str) else part.latex for part in parts)
+    return Formula(text, latex)
+
+
+def as_text(rows: Sequence[Row]) -> str:
+    lines: list[str] = []
+    for row in rows:
+        if isinstance(row, Equation):
+            left = row.left.text
+            for sides in _packed(row, _text_width, TEXT_WIDTH - len(left)):
+                blocks = [part for side in sides for part in (" = ", side.text)]
+                lines.append(beside("  " + left, *blocks))
+                left = " " * len(left)
+        else:
+            lines.append(row.title if isinstance(row, Heading) else row.text)
+    return re.sub(" +$", "", "\n".join(lines), flags=re.MULTILINE)
+
+
+def as_latex(rows: Sequence[Row], environment: str) -> str:
+    lines: list[str] = []
+    for row in rows:
+        if isinstance(row, Equation):
+            left = row.left.latex + " "
+            for sides in _packed(row, _latex_width, LATEX_WIDTH):
+                first, *more = _broken(" = ".join(side.latex for side in sides))
+                lines += [f"{left}&= {first}", *(rf"&\qquad {rest}" for rest in more)]
+                left = "  "
+        elif isinstance(row, Heading):
+            lines.append(rf"&\textbf{{{row.title}}}")
+        else:
+            lines.append("&" + row.latex)
+    body = " \\\\\n".join(lines)
+    return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"
+
+
+def beside(*blocks: str) -> str:
+    """Blocks of text side by side, each centred on the tallest."""
+    columns = [block.split("\n") for block in blocks]
+    height = max(map(len, columns))
+    lines = [""] * height
+    for column in columns:
+        above, width = (height - 1) // 2 - (len(column) - 1) // 2, max(map(len, column))
+        padded = [""] * above + column + [""] * height
+        lines = [line + part.ljust(width) for line, part in zip(lines, padded)]
+    return "\n".join(lines)
+
+
+def _packed(
+    equation: Equation, width_of: Callable[[Formula], int], room: int
+) -> Iterator[list[Formula]]:
+    """The sides of each line, without one that only repeats the side before."""
+    last = equation.left
+    is_short = sum(width_of(side) for sides in equation.lines for side in sides) < room // 2
+    for sides in [[s for line in equation.lines for s in line]] if is_short else equation.lines:
+        line: list[Formula] = []
+        for side in sides:
+            if side.text == last.text:
+                continue
+            if line and sum(width_of(s) + 3 for s in [*line, side]) > room:
+                yield line
+                line = []
+            line.append(side)
+            last = side
+        if line:
+            yield line
+
+
+def _text_width(formula: Formula) -> int:
+    return max(map(len, formula.text.split("\n")))
+
+
+def _latex_width(formula: Formula) -> int:
+    return _text_width(formula) if "\n" in formula.text else _printed_width(formula.latex)
+
+
+def _printed_width(latex: str) -> int:
+    """Roughly how many digits wide this is in print."""
+    latex = re.sub(r"\\(text|operatorname){(\w+)}", r"\2", latex)
+    latex = re.sub(r"\\(left|right)", "", re.sub(r"[_^]{([^{}]*)}", r"\1", latex))
+    latex = re.sub(r"\\(exp|sin|cos|tanh?|max|min|ln)", r"\1", latex)
+    latex = re.sub(r"\\(?!t?frac)[a-zA-Z]+", "x", latex)
+    latex = re.sub(r"\\t?frac{([^{}]*)}{([^{}]*)}", lambda m: max(m.groups(), key=len), latex)
+    return len(re.sub(r"\\t?frac|[{} ]", "", latex)) + len(re.findall("[-+=]", latex))
+
+
+def _broken(latex: str) -> list[str]:
+    """A line that is too long, cut before a + or − that no braces or tall brackets enclose."""
+    lines, depth = [""], 0
+    for piece in re.split("(?= [-+] )", latex):
+        is_full = _printed_width(lines[-1] + piece) > LATEX_WIDTH and "bmatrix" not in latex
+        if lines[-1] and is_full and depth == 0:
+            lines.append("{}" + piece)
+        else:
+            lines[-1] += piece
+        depth += len(re.findall(r"(?<!\\){|\\left|\\begin", piece))
+        depth -= len(re.findall(r"(?<!\\)}|\\right|\\end", piece))
+    return lines

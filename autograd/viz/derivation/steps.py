@@ -1,0 +1,196 @@
+"""The gradient of one Value: a step of the chain rule for each named term on the way back."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+from autograd import ops
+from autograd.viz.derivation import algebra
+from autograd.viz.derivation.algebra import ONE, ZERO, Expression, collected, negated, plain
+from autograd.viz.derivation.page import Equation, Heading, Row, remark
+from autograd.viz.derivation.symbols import MOST_TERMS, Branch, Symbols
+from autograd.viz.derivation.terms import Term, Terms
+from autograd.viz.derivation.typesetting import Typesetter, derivative, in_numbers
+from autograd.viz.notation import ATOM, Formula, count, name, number
+
+MOST_STEPS = MOST_DEFINITIONS = 24  # past these, the rest is cut
+WHOLE_FORWARD = 12  # formulas. With more, only those that the steps mention are shown.
+GIVEN_IN_A_LINE = 4
+
+
+class Steps:
+    """Writes the backward steps, and then what the names in them stand for."""
+
+    def __init__(self, terms: Terms, digits: int) -> None:
+        self.terms, self.digits, self.root = terms, digits, terms.root
+        self.symbols, self.typeset = Symbols(terms), Typesetter(digits)
+        self.mentioned: dict[Term, None] = {}  # an ordered set
+        self.derived: dict[Term, Expression] = {}  # the formula of each gradient so far
+
+    def rows(self, wrt: Term) -> list[Row]:
+        self.mentioned = dict.fromkeys([wrt, self.root])
+        stops = self._stops(wrt)
+        cut, half = len(stops) - MOST_STEPS, MOST_STEPS // 2
+        backward: list[Row] = []
+        for i, term in enumerate(stops):
+            if i < half or i >= half + cut:
+                backward += self._step(term)
+            elif i == half:
+                backward.append(remark(f"... {count(cut, 'step')} left out ..."))
+        if not stops:
+            backward = [Equation(self.gradient(wrt), [[number(1.0)]])]
+        return [Heading("Forward"), *self._forward(), Heading("Backward"), *backward]
+
+    def gradient(self, term: Term) -> Formula:
+        return self.typeset(self.symbols.gradient(term))
+
+    def _stops(self, wrt: Term) -> list[Term]:
+        """The named terms between the root and `wrt`, layer by layer."""
+        reached = {wrt: None}
+        for term in self.terms:
+            if term in reached:
+                reached.update(dict.fromkeys(user for user, _ in term.uses))
+        order = [term for term in self.terms if term in reached]
+        depth: dict[Term, int] = {}
+        for term in reversed(order):
+            above = [depth[user] + self.symbols.is_named(user) for user, _ in term.uses]
+            depth[term] = max(above, default=0)
+        return sorted(filter(self.symbols.is_named, order[:-1]), key=depth.__getitem__)
+
+    def _step(self, term: Term) -> list[Row]:
+        """The gradient of `term`: over its branches, the sum of the gradient above × the slope."""
+        symbols, uses = self.symbols, term.uses
+        shown = uses if len(uses) <= MOST_TERMS else uses[: MOST_TERMS - 1]
+        branches = [symbols.branch(*use) for use in shown]
+        spelled = [Branch(above, symbols.by_outputs(slope, above)) for above, slope in branches]
+        flows = [self._flow(branch).value for branch in branches]
+        rest = self._rest(term, flows, len(uses) - len(shown))
+        first, second = (_sum([*map(self._flow, way), *rest]) for way in (branches, spelled))
+        self.derived[term] = first
+        self.mentioned |= dict.fromkeys(
+            [term, *symbols.mentioned(first), *symbols.mentioned(second)]
+        )
+
+        own = symbols.name(term)
+        opening, formulas = [derivative(symbols.name(self.root), own)], [first, second]
+        if len(uses) > 1:
+            parts = _sum([*map(_as_number, flows), *rest])
+            if len(algebra.addends(tidy := collected(second))) < len(uses):
+                formulas.append(tidy)
+        elif (above := branches[0].above) is self.root:
+            parts = _as_number(term.grad)
+        else:
+            chain = [symbols.gradient(above), _symbol(derivative(symbols.name(above), own))]
+            opening.append(self.typeset(plain(algebra.PRODUCT, *chain)))
+            slope = branches[0].slope
+            parts = self._flow(Branch(above, _as_number(slope.value) if slope.op else slope))
+            if term.is_net and above in self.derived and self._is_short(self.derived[above]):
+                formulas = [
+                    _times(self.derived[above], way[0].slope) for way in (branches, spelled)
+                ]
+
+        numbers = [
+            *(
+                in_numbers(second, term.grad, self.digits)
+                or in_numbers(first, term.grad, self.digits)
+            ),
+            *in_numbers(parts, term.grad, self.digits)[: bool(parts.op)],
+            number(term.grad, self.digits),
+        ]
+        if not math.isfinite(term.grad):  # tidying may have lost a 0 × ∞
+            formulas = [x for x in formulas if not math.isfinite(x.value)]
+        equation = Equation(self.gradient(term), [opening, [*map(self.typeset, formulas)], numbers])
+        note = remark(own, f" is repeated, so its {len(uses):,} branches add up:")
+        return [note, equation] if len(uses) > 1 else [equation]
+
+    def _flow(self, branch: Branch) -> Expression:
+        if branch.above is self.root:
+            return branch.slope
+        return _times(self.symbols.gradient(branch.above), branch.slope)
+
+    def _rest(self, term: Term, flows: Sequence[float], hidden: int) -> list[Expression]:
+        """One symbol for the branches that are not shown, if there are any."""
+        rest = term.grad - sum(flows)
+        rest = 0.0 if abs(rest) < 1e-13 * sum(map(abs, flows)) else rest  # only rounding
+        called = remark(f"({hidden:,} more branches)")
+        return [Expression(rest, name=called)] if hidden else []
+
+    def _is_short(self, x: Expression) -> bool:
+        return len(self.typeset(x).text) <= 50
+
+    def _forward(self) -> list[Row]:
+        """The given numbers, and then the formula of each name."""
+        is_small = sum(bool(term.op) for term in self.symbols.named) <= WHOLE_FORWARD
+        wanted = [*self.mentioned]
+        formulas: dict[Term, Expression] = {}
+        for term in wanted:  # which grows, as a formula may bring in more names
+            if term.operands and term not in formulas and len(formulas) < MOST_DEFINITIONS:
+                formulas[term] = self.symbols.formula(term)
+                more = self.symbols.mentioned(formulas[term])
+                wanted += [x for x in more if is_small or not x.label]
+        place = {term: i for i, term in enumerate(self.terms)}
+
+        def position(term: Term) -> float:
+            """A term that is only written, such as p, comes right after its operands."""
+            if term in place:
+                return place[term]
+            return max((place.get(x, -1) for x in term.operands), default=len(place)) + 0.5
+
+        terms = sorted(dict.fromkeys(wanted), key=lambda term: (position(term), term.letter))
+        given = [term for term in terms if not term.operands]
+        lines = math.ceil(len(given) / GIVEN_IN_A_LINE)
+        ends = [math.ceil(len(given) * (i + 1) / lines) for i in range(lines)]
+        rows: list[Row] = [self._given(given[a:b]) for a, b in pairwise([0, *ends])]
+        if cut := len(terms) - len(given) - len(formulas):
+            rows.append(remark(f"... {count(cut, 'definition')} left out ..."))
+        return rows + [self._definition(term, formulas[term]) for term in terms if term in formulas]
+
+    def _given(self, terms: Sequence[Term]) -> Equation:
+        first, *others = terms
+        text, latex, _ = number(first.data, self.digits)
+        for term in others:
+            called, value = self.symbols.name(term), number(term.data, self.digits)
+            text += f", {called.text} = {value.text}"
+            latex += rf", \quad {called.latex} = {value.latex}"
+        return Equation(self.symbols.name(first), [[Formula(text, latex)]])
+
+    def _definition(self, term: Term, formula: Expression) -> Equation:
+        sides, tidy = [self.typeset(formula)], collected(formula)
+        is_cut = math.isnan(formula.value)  # dots stand for some of it
+        if len(algebra.addends(tidy)) < len(algebra.addends(formula)) and not is_cut:
+            sides.append(self.typeset(tidy))
+        return Equation(self.symbols.name(term), [[*sides, number(term.data, self.digits)]])
+
+
+def update(gradient: Formula, weight: Formula, grad: float, lr: float, digits: int) -> Equation:
+    """One step of gradient descent: Δw = −η ∂L/∂w."""
+    step = plain(
+        algebra.PRODUCT, negated(Expression(lr, name=name("η"))), Expression(grad, name=gradient)
+    )
+    sides = [
+        Typesetter(digits)(step),
+        *in_numbers(step, step.value, digits),
+        number(step.value, digits),
+    ]
+    return Equation(Formula("Δ" + weight.text, r"\Delta " + weight.latex, ATOM), [sides])
+
+
+def _times(gradient: Expression, slope: Expression) -> Expression:
+    """The gradient above × a slope, with the two kept apart so that the chain rule shows."""
+    if slope in (ONE, negated(ONE)):
+        return gradient if slope == ONE else negated(gradient)
+    return plain(algebra.PRODUCT, gradient, slope)
+
+
+def _sum(flows: Sequence[Expression]) -> Expression:
+    """One term for each branch, however plain."""
+    return plain(ops.add_n, *flows) if flows[1:] else flows[0] if flows else ZERO
+
+
+def _symbol(called: Formula) -> Expression:
+    return Expression(math.nan, name=called)
+
+
+def _as_number(x: float) -> Expression:
+    """A result, which is rounded as a symbol's number is, and not as a constant."""
+    return Expression(x, name=name("result"))

@@ -1,0 +1,145 @@
+"""A graph as a person would write it down: no nameless copies, and each long sum in one piece."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from math import isnan
+from typing import NamedTuple
+
+from autograd import ops
+from autograd.backward import backpropagate, topological_order
+from autograd.ops import Op
+from autograd.support.faults import find_fault
+from autograd.support.grouping import neuron_of
+from autograd.value import Value
+from autograd.viz.derivation.algebra import Expression
+from autograd.viz.notation import subscript
+
+COPIES = (ops.repeat, ops.branch, ops.positive)
+SUMS = (ops.add, ops.add_n)
+
+Show = Callable[["Term"], Expression]
+
+
+class Form(NamedTuple):
+    """How to write several ops as one: their formula, and its slope by the operand at an index."""
+
+    formula: Callable[[Show], Expression]
+    slope: Callable[[Show, int], Expression]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Term:
+    """One number of a derivation. `data` and `grad` come from the graph."""
+
+    op: Op | None
+    operands: list[Term]
+    data: float
+    grad: float = 0.0
+    value: Value | None = None  # None for a constant, and for what is only written, such as p
+    label: str = ""
+    letter: str = ""  # what the textbook calls it, such as t₁
+    is_wanted: bool = False  # asked about, and so never merged into another term
+    form: Form | None = None
+    uses: list[tuple[Term, int]] = field(default_factory=list)  # a user, and which operand this is
+
+    @property
+    def is_constant(self) -> bool:
+        return not (self.operands or self.value is not None)
+
+    @property
+    def is_nameless(self) -> bool:
+        return not (self.label or self.letter or self.is_wanted)
+
+    @property
+    def is_net(self) -> bool:
+        """Whether this is a neuron's weighted sum, whose gradient is called δ."""
+        return self.op is ops.dot and self.value is not None and bool(neuron_of(self.value))
+
+
+class Terms:
+    """The terms of `root` in forward order. Each of `wanted` that it was computed from has one."""
+
+    def __init__(self, root: Value, wanted: Iterable[Value]) -> None:
+        self.values = topological_order([root])
+        self.grads = backpropagate(self.values)
+        self.by_serial: dict[int, Term] = {}
+        self.order: list[Term] = []
+        self.lettered: list[Term] = []
+        kept = {root.serial, *(value.serial for value in wanted)}
+        for value in self.values:
+            self.by_serial[value.serial] = self._read(value, value.serial in kept)
+        self.root = self.by_serial[root.serial]
+
+    def __iter__(self) -> Iterator[Term]:
+        return iter(self.order)
+
+    def _read(self, value: Value, is_wanted: bool) -> Term:
+        op = value.operation
+        operands = [*map(self._operand, value.inputs, value.point[1:])]
+        if op in COPIES and not (value.label or is_wanted):
+            return operands[0]
+        data = value.point[0] if op else value.raw_data
+        if op in COPIES and operands[0].is_constant:  # as good as a leaf
+            op, operands = None, []
+        term = Term(op, operands, data, self.grads[value.serial], value, str(value.label))
+        term.is_wanted = is_wanted
+        self._add(term)
+        return term
+
+    def _operand(self, operand: Value | float, seen: float) -> Term:
+        """An operand with the number that the op saw, though a leaf's `.data` may have changed."""
+        if not isinstance(operand, Value):
+            return Term(None, [], seen)
+        term = self.by_serial[operand.serial]
+        if term.data == seen or (isnan(seen) and isnan(term.data)):
+            return term
+        if not term.op and not term.uses:
+            term.data = seen
+            return term
+        changed = Term(Op("changed", lambda x: seen, ops.positive.partials), [term], seen)
+        self._add(changed)
+        return changed
+
+    def _add(self, term: Term) -> None:
+        self.order.append(term)
+        for index, operand in enumerate(term.operands):
+            operand.uses.append((term, index))
+
+    def call(self, row: Sequence[Term], letter: str) -> None:
+        """Give a row of terms the textbook's letter: t₁, t₂ and so on."""
+        for k, term in enumerate(row, 1):
+            if not term.letter:
+                term.letter = letter + (subscript(k) if len(row) > 1 else "")
+                self.lettered.append(term)
+
+    def join_sums(self) -> None:
+        """Make ((0 + a) + b) + c, as `sum` leaves it, one sum. Then drop what is no longer used."""
+        for term in self.order:
+            if term.op in SUMS and not term.form:
+                joined: list[Term] = []
+                for x in term.operands:
+                    if x.op in SUMS and x.is_nameless and not x.form and len(x.uses) == 1:
+                        if joined:
+                            joined += x.operands
+                        else:  # taking the list over keeps a long sum linear
+                            joined = x.operands
+                    elif x.data or not x.is_constant:
+                        joined.append(x)
+                term.op, term.operands = ops.add_n, joined
+        used = {self.root}
+        for term in reversed(self.order):
+            if term in used:
+                used.update(term.operands)
+        for term in used:
+            term.uses = []
+        order, self.order = self.order, []
+        for term in order:
+            if term in used:
+                self._add(term)
+
+    def fault(self) -> str:
+        """What first made a number infinite or NaN, if anything did."""
+        found = find_fault(self.values, self.grads)
+        return found[1] if found else ""
