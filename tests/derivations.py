@@ -2,7 +2,10 @@
 
 import math
 import re
+from functools import partial
 from unicodedata import normalize
+
+from scipy.special import digamma, polygamma
 
 
 def sigmoid(x):
@@ -20,6 +23,10 @@ FUNCTIONS = {
     "sign": lambda x: (x > 0) - (x < 0),
     "π": math.pi,
     "Γ": math.gamma,
+    "ψ": digamma,
+    **{"ψ" + "_" * n: partial(polygamma, n) for n in (1, 2, 3)},
+    "ψ4": partial(polygamma, 4),
+    **{"arc" + name: getattr(math, "a" + name) for name in ("sin", "cos", "tan")},
 }
 NAME = r"(?:net|δ)\([a-z][⁽⁾¹²³₀-₉]*\)|(?:net|δ|[a-z]\b|[a-z](?=[₀-₉⁽²³⁴-⁹]))(?:⁽.⁾)?[₀-₉]*|L"
 NAME = rf"(?<![a-z\d])(?:{NAME})(?:\[\d\])?"
@@ -56,31 +63,44 @@ def _as_text(latex):
         *[("& if  ", "if "), (r"\cdot", "×"), (r"\sigma", "σ"), (r"\le ", "≤ "), (r"\pi", "π")],
         *[(r"\ne ", "≠ "), (r"\ge ", "≥ "), (r"\lfloor ", "floor("), (r" \rfloor", ")")],
         *[(r"\lceil ", "ceil("), (r" \rceil", ")"), (r"\bmod", "mod"), ("'", "′")],
-        *[(r"\Gamma", "Γ"), (r"\psi", "ψ"), ("arc", "a")],
+        *[(r"\Gamma", "Γ"), (r"\psi", "ψ")],
     ]:
         latex = latex.replace(old, new)
+    latex = latex.replace(r"\sqrt[3]", r"\cbrt")
     while "{" in latex:
         before = latex
         latex = re.sub(r"\\t?frac{([^{}]*)}{([^{}]*)}", r"((\1) / (\2))", latex)
-        latex = re.sub(r"(\^|\\sqrt){([^{}]*)}", r"\1(\2)", latex)
+        latex = re.sub(r"(\^|\\sqrt|\\cbrt){([^{}]*)}", r"\1(\2)", latex)
         assert latex != before, latex
     return latex.replace("\\", "")
 
 
 def evaluate(side, known):
     """The number that one side stands for, given the numbers of the names."""
-    side = re.sub(rf"∂{NAME}/∂{NAME}|{NAME}", lambda m: f"({known[m[0]]!r})", side)
+    side = re.sub(rf"∂{NAME}/∂{NAME}|{NAME}", lambda m: f"({float(known[m[0]])!r})", side)
     side = re.sub("[⁻⁰¹²³⁴-⁹]+", lambda m: f"^({normalize('NFKC', m[0])})", side)
     side = re.sub("log([₀-₉]+)", lambda m: normalize("NFKC", m[0]), side)
-    side = re.sub(r"(ln |√)([\d.]+(?:e.?\d+)?|π)", r"\1(\2)", side)
-    side = re.sub(r"√([a-zσ′\d]+\([^()]*(?:\([^()]*\)[^()]*)*\))", r"√(\1)", side)
+    side = re.sub(r"(ln |√|∛)([\d.]+(?:e.?\d+)?|π)", r"\1(\2)", side)
+    side = re.sub(r"([√∛])([a-zσ′\d]+\([^()]*(?:\([^()]*\)[^()]*)*\))", r"\1(\2)", side)
     side = re.sub(r"(?<![\d)|])\|(?=\S)", "abs(", side).replace("|", ")")
-    signs = {"−": "-", "×": "*", "^": "**", "′": "_", "√": "sqrt", "≤": "<=", "≥": ">=", "≠": "!="}
+    signs = {
+        "−": "-",
+        "×": "*",
+        "^": "**",
+        "′": "_",
+        "√": "sqrt",
+        "∛": "cbrt",
+        "″": "__",
+        "‴": "___",
+        "≤": "<=",
+        "≥": ">=",
+        "≠": "!=",
+    }
     signs |= {"[": "(", "]": ")", "=": "==", "⌊": "floor(", "⌋": ")", "⌈": "ceil(", "⌉": ")"}
     side = side.translate(str.maketrans(signs)).replace(" mod ", " % ")
     # Two factors side by side are a product.
     side = re.sub(
-        r"(\)|(?<![a-z\d])[\d.]+|π)(?: ?(?=[(π])| (?!if |else )(?=\w)|(?=σ))", r"\1*", side
+        r"(\)|(?<!\w)[\d.]+|π)(?: ?(?=[(π])| (?!if |else )(?=\w)|(?=σ))", r"\1*", side
     )
     return eval(side, FUNCTIONS)
 

@@ -12,7 +12,7 @@ MATRIX = r"\\begin{bmatrix} (.*?) \\end{bmatrix}"
 
 
 def matrix(latex):
-    cells = latex.replace(r" \times 10^{", "e").replace("}", "").replace(r"\cdot", "0")
+    cells = latex.replace(r" \times 10^{", "e").replace("}", "").replace(r"\cdot", "nan")
     return np.array([[float(x) for x in row.split("&")] for row in cells.split(r"\\")])
 
 
@@ -39,7 +39,8 @@ def derive(root, wrt, **options):
             symbols[left] = [side for side in sides if "bmatrix" not in side]
             *others, numbers[left] = (worked_out(side) for side in sides if "bmatrix" in side)
             for other in others:
-                assert other == pytest.approx(numbers[left], abs=1e-12)
+                assert not (abs(other - numbers[left]) > 1e-12).any()  # a dot is NaN
+                assert other.shape == numbers[left].shape
     return symbols, numbers
 
 

@@ -23,6 +23,8 @@ SIGNS = {
     "-": r"\text{-}",
     "−": "-",
     "′": "{}'",
+    "″": "{}''",
+    "‴": "{}'''",
     "×": r"\times",
     "·": r"\cdot",
     "½": r"\tfrac{1}{2}",
@@ -51,8 +53,8 @@ def as_latex(text: str) -> str:
             piece = ("{}" if not latex or latex.endswith("}^{\\wedge}") else "") + _scripts(scripts)
         else:
             piece = words if re.fullmatch("[a-zA-Z]|[0-9]+", words) else rf"\text{{{words}}}"
-        if sign == "′" and re.search("[a-zA-Z]$", latex):
-            piece = "'"
+        if piece.endswith("'") and sign and re.search("[a-zA-Z]$", latex):
+            piece = piece.removeprefix("{}")
         latex = joined(latex, piece)
     return latex
 

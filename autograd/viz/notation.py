@@ -49,7 +49,7 @@ TEMPLATES = {
     ops.positive: Template("+@", "+@", SIGNED, (PRODUCT,)),
 }
 CALLED = {ops.sigmoid: "σ", ops.log_base: "log"}  # any other op is a call by its own name
-COMMANDS = {"exp", "ln", "sin", "cos", "tan", "sinh", "cosh", "tanh", "max", "min"}
+COMMANDS = r"(exp|ln|log|max|min|(arc)?(sin|cos|tan)|sinh|cosh|tanh)"  # that LaTeX has
 RAISED = str.maketrans("0123456789−", SUPERSCRIPTS[:11])
 
 
@@ -79,11 +79,10 @@ def written(op: ops.Op, operands: Sequence[Formula], total: int = 0) -> Formula:
 
 def call(function: str, operands: Sequence[Formula]) -> Formula:
     """function(a, b, ...)."""
-    head, stem = name(function), function.rstrip("′")
-    if stem in COMMANDS:
-        latex = "\\" + function.replace("′", "'")
-    else:
-        latex = re.sub(r"^\\text({[a-zA-Z0-9]+})", r"\\operatorname\1", head.latex)
+    head = name(function)
+    latex = re.sub(rf"^\\text{{{COMMANDS}}}", r"\\\1", head.latex)
+    latex = re.sub(r"^(\\[a-z]+){}'", r"\1'", latex)
+    latex = re.sub(r"^\\text({[a-zA-Z0-9]+})", r"\\operatorname\1", latex)
     tail = chain(",", operands).bracketed()
     return Formula(head.text + tail.text, latex + tail.latex)
 

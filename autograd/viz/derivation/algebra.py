@@ -7,12 +7,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
 from itertools import chain
 from typing import NamedTuple
 
 from autograd import ops
 from autograd.ops import Op
 from autograd.viz.notation import Formula
+
+MOST_DENOMINATOR = 100
 
 
 class Expression(NamedTuple):
@@ -40,57 +43,20 @@ class Expression(NamedTuple):
         return rule(plain(self.op, *(operand.rewritten(rule) for operand in self.operands)))
 
 
-ZERO, HALF, ONE = Expression(0.0), Expression(0.5), Expression(1.0)
+ZERO, HALF, ONE, TWO = map(Expression, (0.0, 0.5, 1.0, 2.0))
 
 
-def _notation(name: str, value: Callable[..., float]) -> Op:
+def only_written(name: str, value: Callable[..., float]) -> Op:
     """An op that is only ever written, and never differentiated."""
     return Op(name, value, lambda y, *operands: ())
 
 
-PRODUCT = _notation("product", lambda *factors: math.prod(factors))
-GREATER = _notation("[>]", lambda a, b: float(a > b))
-AT_MOST = _notation("[≤]", lambda a, b: float(not a > b))
-EQUAL = _notation("[=]", lambda a, b: float(a == b))
+PRODUCT = only_written("product", lambda *factors: math.prod(factors))
 
 
 def plain(op: Op, *operands: Expression) -> Expression:
     """`op` on `operands`, just as it stands."""
     return Expression(op.value(*(operand.value for operand in operands)), op, operands)
-
-
-def apply(op: Op, *operands: Expression) -> Expression:
-    """`op` on `operands`, as a textbook would write it."""
-    match op, operands:
-        case ((ops.positive | ops.repeat | ops.branch), [x]):
-            return x
-        case ((ops.add | ops.add_n), _):
-            return total(operands)
-        case ops.subtract, [a, b]:
-            return total([a, negated(b)])
-        case ops.negative, [x]:
-            return negated(x)
-        case ops.multiply, _:
-            return product(operands)
-        case ops.divide, [a, b]:
-            return product([a], [b])
-        case ops.power, [a, b] if b.is_number:
-            return product([plain(op, a, b)])
-        case ops.monomial, [c, a, b]:
-            return ZERO if c == ZERO else product([c, apply(ops.power, a, b)])
-        case ops.log1p, [x]:
-            return plain(ops.log, total([ONE, x]))
-        case ops.log_base, [x]:
-            return plain(ops.log, x) if x.value else ZERO
-        case ops.sign, [Expression(op=ops.relu, operands=[x])]:
-            return plain(GREATER, x, ZERO)
-        case ops.step, [x]:
-            return _step(x)
-        case ops.where, [c, a, b] if c.is_number:
-            return a if c.value > 0 else b
-        case ops.where, [c, a, b] if {a, b} == {ZERO, ONE}:
-            return plain(GREATER if a == ONE else AT_MOST, *sides_of(c))
-    return plain(op, *operands)
 
 
 def negated(x: Expression) -> Expression:
@@ -175,14 +141,19 @@ class Factors:
             exponents: dict[Expression, float] = {}
             for base, exponent in self.powers:
                 exponents[base] = exponents.get(base, 0.0) + exponent
-            self.powers = [(base, n) for base, n in exponents.items() if n]
-            self.powers.sort(key=lambda power: power[0].op is not None)  # x × exp(x), in that order
+            self.powers = [
+                (base.operands[0], n / 2) if base.op is ops.sqrt and n % 2 == 0 else (base, n)
+                for base, n in exponents.items()
+                if n
+            ]
+            self.powers.sort(key=lambda power: _rank(power[0]))
         return self
 
     def written(self) -> Expression:
         above = [_raised(base, n) for base, n in self.powers if not n < 0]
         below = [_raised(base, -n) for base, n in self.powers if n < 0]
-        top, bottom = abs(self.top), abs(self.bottom)
+        top, bottom = as_fraction(abs(self.top))
+        bottom *= abs(self.bottom)
         if top == 0 and bottom and all(math.isfinite(x.value) for x in above) and not below:
             return ZERO
         if top == 0.5 and (below or bottom != 1):
@@ -196,6 +167,15 @@ class Factors:
         return negated(result) if (self.top < 0) != (self.bottom < 0) else result
 
 
+def _rank(factor: Expression) -> int:
+    """The usual order of factors: π × x × exp(x) × ln 2."""
+    if not factor.op:
+        return 1
+    if not factor.operands:
+        return 0
+    return 2 if any(factor.symbols()) else 3
+
+
 def _raised(base: Expression, exponent: float) -> Expression:
     return base if exponent == 1 else plain(ops.power, base, Expression(exponent))
 
@@ -205,15 +185,10 @@ def _times(coefficient: float, factors: list[Expression]) -> Expression:
     return plain(PRODUCT, *factors) if factors[1:] else factors[0]
 
 
-def sides_of(x: Expression) -> tuple[Expression, Expression]:
-    """x > 0 as a comparison of two sides: a − b > 0 is a > b."""
-    terms = addends(x)
-    is_minus = [t.op is ops.negative or (t.is_number and t.value < 0) for t in terms]
-    left = total(t for t, minus in zip(terms, is_minus) if not minus)
-    return left, total(negated(t) for t, minus in zip(terms, is_minus) if minus)
-
-
-def _step(x: Expression) -> Expression:
-    """A tie counts as ½, which is worth writing only where there is one."""
-    tie = [] if x.value else [product([HALF, plain(EQUAL, *sides_of(x))])]
-    return total([plain(GREATER, *sides_of(x)), *tie])
+def as_fraction(x: float) -> tuple[float, float]:
+    """1/3 as (1, 3). A number with a short decimal form, or with none, is (x, 1)."""
+    if 1e-3 < abs(x) < 1e3 and x != round(x, 6):
+        fraction = Fraction(x).limit_denominator(MOST_DENOMINATOR)
+        if math.isclose(fraction, x, rel_tol=1e-15):
+            return float(fraction.numerator), float(fraction.denominator)
+    return x, 1.0

@@ -7,7 +7,9 @@ Only the symbols change here. Each gradient's number still comes from the graph.
 from math import exp, fsum, isclose
 
 from autograd import ops
-from autograd.viz.derivation.algebra import ONE, Expression, apply, negated, plain, product, total
+from autograd.calculus.further import logaddexp
+from autograd.viz.derivation.algebra import ONE, Expression, negated, plain, product, total
+from autograd.viz.derivation.spelling import apply
 from autograd.viz.derivation.symbols import long_sum
 from autograd.viz.derivation.terms import Form, Show, Term, Terms
 
@@ -24,6 +26,7 @@ def use_idioms(terms: Terms) -> None:
             rows.setdefault((call, letter), []).append(x)
         _cross_entropy(term, terms)
         _softmax(term, terms)
+        _logsumexp(term, terms)
     for (_, letter), row in rows.items():
         terms.call(row, letter)
 
@@ -127,6 +130,33 @@ def _softmax(term: Term, terms: Terms) -> None:
         terms.call(_probabilities(logits, outputs), "p")
 
 
+def _logsumexp(term: Term, terms: Terms) -> None:
+    """Write a tree of logaddexp as one ln Σ exp(z), whose slopes are the softmax."""
+
+    def is_inside(x: Term) -> bool:
+        return x.op is logaddexp and x.is_nameless and [u.op for u, _ in x.uses] == [logaddexp]
+
+    if term.op is not logaddexp or is_inside(term) or not any(map(is_inside, term.operands)):
+        return
+    logits, waiting = [], term.operands[::-1]
+    while waiting:
+        if is_inside(x := waiting.pop()):
+            waiting += x.operands[::-1]
+        else:
+            logits.append(x)
+    logits.sort(key=lambda x: -1 if x.value is None else x.value.serial)
+    ps = _probabilities(logits, {})
+    terms.call(ps, "p")
+    term.operands = logits
+    term.form = Form(
+        lambda show: apply(ops.log, _powers(logits, show)), lambda show, i: show(ps[i])
+    )
+
+
+def _powers(logits: list[Term], show: Show) -> Expression:
+    return long_sum(len(logits), lambda i: apply(ops.exp, show(logits[i])))
+
+
 def _probabilities(logits: list[Term], outputs: dict[int, Term]) -> list[Term]:
     """The softmax of `logits`: the graph's `outputs`, by position, and new terms for the rest."""
     largest = max(z.data for z in logits)
@@ -136,8 +166,7 @@ def _probabilities(logits: list[Term], outputs: dict[int, Term]) -> list[Term]:
 
     def form(k: int) -> Form:
         def formula(show: Show) -> Expression:
-            below = long_sum(len(logits), lambda i: apply(ops.exp, show(logits[i])))
-            return plain(ops.divide, apply(ops.exp, show(logits[k])), below)
+            return plain(ops.divide, apply(ops.exp, show(logits[k])), _powers(logits, show))
 
         def slope(show: Show, i: int) -> Expression:
             p = show(ps[k])

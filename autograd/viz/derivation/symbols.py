@@ -14,7 +14,8 @@ from autograd import ops
 from autograd.backward import topological_order
 from autograd.value import Value
 from autograd.viz.derivation import algebra
-from autograd.viz.derivation.algebra import ONE, Expression, apply, collected, product, total
+from autograd.viz.derivation.algebra import ONE, Expression, collected, product, total
+from autograd.viz.derivation.spelling import apply, constant
 from autograd.viz.derivation.terms import Term, Terms
 from autograd.viz.derivation.typesetting import derivative
 from autograd.viz.notation import Formula, name, subscript, symbol
@@ -66,7 +67,7 @@ class Symbols:
         if term.form:
             return term.form.formula(self.show)
         if not term.op:
-            return Expression(term.data)
+            return constant(term.data)
         if term.op not in (ops.dot, ops.add_n):
             return apply(term.op, *map(self.show, term.operands))
         parts = summands(term)
@@ -106,7 +107,7 @@ class Symbols:
         stand_ins = [Value(x.data) for x in point]
         slope: object = term.op.partials(*cast(list[float], stand_ins))[index]
         if isinstance(slope, float):
-            return Expression(slope)
+            return constant(slope)
         order = topological_order([slope], stand_ins[0].serial) if isinstance(slope, Value) else []
         if not 0 < len(order) <= MOST_IN_RULE:  # a primitive whose rule takes only floats
             return self._slope_by_name(term, index)
@@ -117,9 +118,11 @@ class Symbols:
                 found[node.serial] = self.formula(x) if x is term else self.show(x)
             elif node.operation and node.serial > stand_ins[0].serial:
                 inputs = [
-                    found[x.serial] if isinstance(x, Value) else Expression(x) for x in node.inputs
+                    found[x.serial] if isinstance(x, Value) else constant(x) for x in node.inputs
                 ]
                 found[node.serial] = apply(node.operation, *inputs)
+                if node.operation is ops.multiply:  # exp(−x²), and not exp(−x × x)
+                    found[node.serial] = collected(found[node.serial])
                 if node.operation is ops.subtract and not node.raw_data:  # a tie stays exact
                     found[node.serial] = found[node.serial]._replace(value=0.0)
             else:
@@ -148,7 +151,7 @@ class Symbols:
                 y = self.show(above)
             if part.op is ops.sigmoid_slope:
                 return product([y, apply(ops.subtract, ONE, y)])
-            return apply(ops.subtract, ONE, apply(ops.power, y, Expression(2.0)))
+            return apply(ops.subtract, ONE, apply(ops.power, y, algebra.TWO))
 
         return x.rewritten(rule)
 

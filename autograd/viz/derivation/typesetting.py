@@ -5,25 +5,36 @@ import re
 from collections.abc import Sequence
 
 from autograd import ops
+from autograd.calculus import comparisons, further, special
 from autograd.viz import notation
-from autograd.viz.derivation import algebra
+from autograd.viz.derivation import algebra, spelling
 from autograd.viz.derivation.algebra import ONE, Expression, negated
 from autograd.viz.notation import ATOM, LOOSE, POWER, PRODUCT, SIGNED, SUM, Formula, Template
 
 CONSTANT_DIGITS = 6  # a constant is part of the formula, so 0.99999 must not read as 1
-CONSTANTS = {
-    math.pi: Formula("π", r"\pi"),
-    2 * math.pi: Formula("2π", r"2\pi", PRODUCT),
-    math.log(2): Formula("ln 2", r"\ln 2", POWER),
-    math.log(10): Formula("ln 10", r"\ln 10", POWER),
-    2 / math.sqrt(math.pi): Formula("2 / √π", r"\frac{2}{\sqrt{\pi}}", PRODUCT),
-}
 TEMPLATES = {
-    algebra.GREATER: Template("[@ > @]", "[@ > @]"),
-    algebra.AT_MOST: Template("[@ ≤ @]", r"[@ \le @]"),
-    algebra.EQUAL: Template("[@ = @]", "[@ = @]"),
+    spelling.PI: Template("π", r"\pi"),
+    spelling.GREATER: Template("[@ > @]", "[@ > @]"),
+    spelling.AT_MOST: Template("[@ ≤ @]", r"[@ \le @]"),
+    comparisons.equal: Template("[@ = @]", "[@ = @]"),
+    further.floor: Template("⌊@⌋", r"\lfloor @ \rfloor"),
+    further.ceil: Template("⌈@⌉", r"\lceil @ \rceil"),
+    further.floor_divide: Template("⌊@ / @⌋", r"\lfloor @ / @ \rfloor", ATOM, (PRODUCT, POWER)),
+    further.remainder: Template("@ mod @", r"@ \bmod @", LOOSE, (POWER, POWER)),
 }
-CALLED = {ops.log: "ln", ops.maximum: "max", ops.minimum: "min"}
+ROOTS = {ops.sqrt: ("√", r"\sqrt"), further.cbrt: ("∛", r"\sqrt[3]")}
+CALLED = {
+    ops.log: "ln",
+    ops.maximum: "max",
+    ops.minimum: "min",
+    ops.atan: "arctan",
+    further.asin: "arcsin",
+    further.acos: "arccos",
+    further.log2: "log₂",
+    further.log10: "log₁₀",
+    further.rint: "round",
+    special.gamma: "Γ",
+}
 CASES = r"\begin{cases} %s & \text{if } %s \\ %s & \text{otherwise} \end{cases}"
 
 
@@ -47,9 +58,11 @@ class Typesetter:
         return _written(x.op, [*map(self, x.operands)])
 
     def _constant(self, x: float) -> Formula:
-        if x in CONSTANTS and not self.numbers:
-            return CONSTANTS[x]
-        return notation.number(x, max(self.digits, CONSTANT_DIGITS))
+        top, bottom = algebra.as_fraction(abs(x))
+        if bottom == 1:
+            return notation.number(x, max(self.digits, CONSTANT_DIGITS))
+        fraction = notation.written(ops.divide, [notation.number(top, 6), notation.number(bottom)])
+        return notation.written(ops.negative, [fraction]) if x < 0 else fraction
 
     def _sum(self, terms: Sequence[Expression]) -> Formula:
         def part(term: Expression) -> Formula:
@@ -91,7 +104,7 @@ class Typesetter:
         return "" if is_complement else " × ", r" \cdot " if is_unclear else " "
 
     def _cases(self, condition: Expression, a: Expression, b: Expression) -> Formula:
-        test = Template("@ > @", "@ > @").fill(*map(self, algebra.sides_of(condition)))
+        test = Template("@ > @", "@ > @").fill(*map(self, spelling.sides_of(condition)))
         first, second = self(a).at_least(SIGNED), self(b).at_least(SIGNED)
         text = f"{first.text} if {test.text} else {second.text}"
         return Formula(text, CASES % (first.latex, test.latex, second.latex), LOOSE)
@@ -99,16 +112,17 @@ class Typesetter:
 
 def _written(op: ops.Op, operands: Sequence[Formula]) -> Formula:
     """`op` as mathematics, where a picture would give its name in code."""
+    if op in TEMPLATES:
+        return TEMPLATES[op].fill(*operands)
     x = operands[0]
-    if op is ops.sqrt:
-        return Formula("√" + x.at_least(ATOM).text, rf"\sqrt{{{x.latex}}}", POWER)
+    if op in ROOTS:
+        sign, command = ROOTS[op]
+        return Formula(sign + x.at_least(ATOM).text, f"{command}{{{x.latex}}}", POWER)
     if op is ops.absolute:
         x = x.bracketed() if x.text.startswith("|") else x  # ||x|| would be a norm
         return Formula(f"|{x.text}|", rf"\left|{x.latex}\right|")
     if op is ops.log and re.fullmatch("[0-9.]+", x.text):
         return Formula("ln " + x.text, r"\ln " + x.latex, POWER)
-    if op in TEMPLATES:
-        return TEMPLATES[op].fill(*operands)
     return notation.call(CALLED[op], operands) if op in CALLED else notation.written(op, operands)
 
 
