@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 @pytest.fixture(params=["host", "plain x86-64", "AVX2"])
 def any_processor(request, monkeypatch):
     """Run a test with code generated for each kind of processor that this machine can stand for."""
-    from autograd.compiler import machine
+    from autograd.compiler.llvm import machine
 
     features = {"plain x86-64": "+sse2", "AVX2": "+avx2,+fma"}.get(request.param)
     if features:

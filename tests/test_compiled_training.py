@@ -19,8 +19,10 @@ from strategies import arity, kinked_programs
 import autograd as ag
 import nn
 from autograd import TraceError, Value, ops
-from autograd.compiler import batches, descent
+from autograd.compiler import executable
+from autograd.compiler.rows import RowMap
 from autograd.compiler.trace import trace
+from nn.training import descent
 
 OPTIMIZERS = [
     lambda params: nn.SGD(params, 0.1),
@@ -58,7 +60,7 @@ def assert_paths_agree(model, X, y, make=OPTIMIZERS[0], callback=None, **options
 
 
 def map_rows(function, X):
-    return np.array(batches.RowMap(trace(function, X[0].tolist()))(X.ravel()))
+    return RowMap(trace(function, X[0].tolist()))(X, np.zeros(0))
 
 
 @settings(max_examples=20)
@@ -168,7 +170,7 @@ def test_what_on_epoch_changes_in_a_users_own_module_takes_effect():
 
 
 def test_by_default_a_graph_past_the_limit_runs_eagerly(monkeypatch):
-    monkeypatch.setattr("autograd.compiler.plan.MAX_BLOCKS", 1)
+    monkeypatch.setattr("autograd.compiler.tracer.MAX_NODES", 100)
     model, (X, y) = nn.MLP([40, 99, 1], seed=0), data(30, 40, 1)
     assert not nn.fit(model, X, y, nn.SGD(model.parameters(), 0.1)).compiled
     assert model.predict(X)[-1] == [model(X[-1])[0].data]
@@ -212,16 +214,12 @@ def test_what_cannot_be_traced_is_refused_before_any_weight_moves():
     stateful.memory = 0
     doubled = stale.w[0] * 2
     stale.function = lambda w, x: [doubled]
-    chain = Custom(
-        lambda w, x: [[*itertools.accumulate([w[0]] * 2100, lambda a, _: a.sin())][-1]], 1
-    )
     for model, kind, cause in [
         (Custom(lambda w, x: [w[0] if x[0] > 0 else -w[0]], 1), nn.SGD, "where"),
         (stale, nn.SGD, "inside forward"),
         (Custom(lambda w, x: [w[0] * next(noise)], 1), nn.SGD, "different graph"),
         (stateful, nn.SGD, "different graph"),
         (nn.MLP([1, 1]), Clipped, "rule"),
-        (chain, nn.SGD, "too large"),
     ]:
         before = model.state_dict()
         with pytest.raises(TraceError, match=cause):
@@ -236,7 +234,7 @@ def test_a_second_fit_of_the_same_shape_does_not_compile_again():
         nn.fit(
             model, *data(8 + 4 * seed, 3, 2), nn.SGD(model.parameters(), 0.1 + seed), batch_size=4
         )
-        misses.append(batches.assemble.cache_info().misses)
+        misses.append(executable.assemble.cache_info().misses)
     assert misses[0] == misses[1]
 
 
@@ -319,13 +317,7 @@ def test_no_access_goes_past_a_buffer(any_processor, sizes, monkeypatch):
         walled[:] = array
         return walled
 
-    class Walled(batches.Runner):
-        def __init__(self, executable, sources):
-            super().__init__(executable, sources)
-            self.memory = before_a_wall(self.memory[: executable.size])
-            self.state = self.memory[: executable.state_size]
-            self.addresses[0] = self.memory.ctypes.data
-
-    monkeypatch.setattr("nn.training.compiled.Runner", Walled)
+    for module in ("nn.training.compiled", "autograd.compiler.executable"):
+        monkeypatch.setattr(f"{module}.allocate", lambda size: before_a_wall(np.zeros(size)))
     X, y = map(before_a_wall, data(11, sizes[0], sizes[-1]))
     assert_paths_agree(nn.MLP(sizes, seed=0), X, y, batch_size=4)

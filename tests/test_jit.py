@@ -24,7 +24,7 @@ from strategies import arity, kinked_programs, points, programs
 import autograd as ag
 import nn
 from autograd import TraceError, Value, jit, ops
-from autograd.compiler import straight, trace
+from autograd.compiler import trace
 
 EDGES = [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 1e-310, -800.0, 800.0, math.inf, -math.inf, math.nan]
 
@@ -61,7 +61,8 @@ def test_constant_powers_equal_eager_on_edge_numbers(exponent):
 
 
 def test_values_cross_the_cuts_between_functions(monkeypatch):
-    monkeypatch.setattr(straight, "FUNCTION_LENGTH", 3)
+    monkeypatch.setattr("autograd.compiler.schedule.LOOP_LENGTH", 3)
+    monkeypatch.setattr("autograd.compiler.llvm.emit.FUNCTION_LENGTH", 3)
     f = ag.value_and_grad(lambda x: np.sum(np.sin(x[1:] * x[:-1]) * x[0]))
     x = np.linspace(1, 2, 30)
     assert_allclose(np.hstack(jit(f)(x)), np.hstack(f(x)), 1e-13)

@@ -49,7 +49,8 @@ def shield(
     """The roots of an equal graph that is safe to differentiate, and its own nodes for `wrt`."""
     if newest_choice < since or not any(x.operation is select for x in _order(roots, since)):
         return roots, wrt
-    roots = spelled_out(roots, since)
+    both = spelled_out([*roots, *wrt], since)
+    roots, wrt = both[: len(roots)], both[len(roots) :]
     order = _order(roots, since)
     branches = _branches(roots, order)
     copies: dict[int, Value] = {}

@@ -1,8 +1,7 @@
 """Compile graphs of Values to machine code, through llvmlite.
 
-Every function goes through `trace`, `simplify` and `lowering`, and ends as `ir` for the `machine`.
-In between, `jit` has `function` and `straight`, which emit one instruction per op. Training and
-prediction have `plan`, `linear`, `kernels` and `batches`, which work on arrays of like nodes.
+`jit`, `fit` and `predict` share one pipeline: `trace`, `sums`, `groups`, `vectorise`, `reverse`,
+`lowering`, `schedule` and `llvm`. docs/compiler-stages.md follows one function through them.
 """
 
 from collections.abc import Callable

@@ -1,70 +1,70 @@
-"""Each op's value in terms of the few that `ir` has instructions for. No derivative is here."""
+"""Each op's value in terms of the few that have instructions. No derivative is here."""
 
-import math
-from functools import partial, reduce
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from autograd import ops
-from autograd.calculus import lookup
-from autograd.compiler import further
-from autograd.compiler.simplify import Rules
-from autograd.compiler.trace import COPIES, detach
-from autograd.ops import Op, exp, log1p, maximum, minimum, where
+from autograd.calculus.further import copysign
+from autograd.compiler import elementary, further
+from autograd.compiler.blocks import BlockOp
+from autograd.compiler.elementary import if_zero
+from autograd.compiler.graph import Node, Rewriter, Term, ancestors, serials
+from autograd.compiler.trace import detach
+from autograd.ops import Op, exp, log1p, maximum, where
 from autograd.support import floats
-from autograd.value import Value
+from autograd.support.calling import Function
+
+# A rule takes an op's operands, and gives a replacement or None.
+Rules = dict[Op, Callable[..., Term | None]]
+SMALL_POWERS = {-1.0, 0.0, 1.0, 2.0, 3.0, 4.0}
 
 
-def _lowered(name: str, value: Any) -> Op:
-    """An op that appears only after differentiating, and so needs no partials."""
-    return Op(name, value, lambda y, *operands: ())
+def lower(roots: Sequence[Term]) -> list[Term]:
+    """An equal graph of simple ops, which cannot be differentiated any more."""
+    return _Lowering()(roots)
 
 
-multiply_add = _lowered("multiply_add", lambda a, b, c: a * b + c)  # in one rounding, if it can
-two_to = _lowered("two_to", lambda n: ops.power(2.0, n))  # for a whole n from -1022 to 1023
-copysign = _lowered("copysign", math.copysign)
-if_zero = _lowered("if_zero", lambda c, a, b: b if c else a)
+class _Lowering(Rewriter):
+    def build(self, op: Function, operands: tuple[Term, ...]) -> Term:
+        if isinstance(op, BlockOp):
+            if (key := (op, *operands)) not in self.made:
+                if not isinstance(block := op.of(*operands), Node):
+                    return block
+                self.made[key] = self.new[block] = block
+            return self.made[key]
+        node = super().build(op, operands)
+        if not (isinstance(node, Node) and isinstance(op, Op)):
+            return node
+        if node not in self.new:
+            rule, since = (VECTOR if node.size > 1 else SCALAR).get(op), next(serials)
+            other = rule(*operands) if rule else None
+            if isinstance(other, Node) and other.serial > since:
+                [other] = self([other], ancestors([other], since))
+            self.new[node] = node if other is None else other
+        return self.new[node]
 
 
-def _monomial(c: Any, a: Any, b: Any) -> Any:
+def _monomial(c: Term, a: Term, b: Term) -> Term:
     product = c * ops.power(a, b)
-    return (product if c else 0.0) if type(c) is float else if_zero(c, 0.0, product)
+    return if_zero(c, 0.0, product) if isinstance(c, Node) else product if c else 0.0
 
 
-def _dot(*operands: Any) -> Any:
-    ws, xs, bias = ops.split_dot(operands)
-    return ops.add_n(*bias, *map(ops.multiply, ws, xs))
-
-
-def _take(index: Value, *table: Value) -> object:
-    picked: Value | float = math.nan
-    for k, entry in enumerate(table):
-        picked = if_zero(index - k, entry, picked)
-    return picked
-
-
-def _is(x: Any, number: float) -> bool:
-    return type(x) is float and x == number
-
-
-def _power(a: Any, b: Any) -> Any:
-    if type(b) is not float or b not in (-1, 0, 1, 2, 3, 4):
+def _power(a: Term, b: Term) -> Term | None:
+    if isinstance(b, Node) or b not in SMALL_POWERS:
         return None
-    return 1.0 / a if b < 0 else a ** (b - 1) * a if b else 1.0
+    return ops.divide(1.0, a) if b < 0 else ops.power(a, b - 1) * a if b else 1.0
 
 
-# One number at a time, exp and tanh come from the C library, as they do in eager code.
-SCALAR: dict[Op, Any] = {
-    **COPIES,
+# One number at a time, exp and its like come from the C library, as they do in eager code.
+SCALAR: Rules = {
     **further.RULES,
     detach: lambda x: x,
-    ops.add: lambda a, b: b if _is(a, 0) else a if _is(b, 0) else None,
+    **dict.fromkeys([ops.repeat, ops.branch, ops.positive], lambda x: x),
+    ops.add: lambda a, b: b if a == 0 else a if b == 0 else None,
     # 0 * x stays, since it is NaN for an infinite x.
-    ops.multiply: lambda a, b: b if _is(a, 1) else a if _is(b, 1) else None,
+    ops.multiply: lambda a, b: b if a == 1 else a if b == 1 else None,
     ops.power: _power,
     ops.absolute: lambda x: abs(x.inputs[0]) if x.operation is ops.negative else None,
-    ops.dot: _dot,
-    lookup.entry: _take,
-    ops.add_n: lambda *xs: reduce(ops.add, xs),
     ops.sigmoid: partial(floats.sigmoid, exp=exp, where=where),
     ops.sigmoid_slope: partial(floats.sigmoid_slope, exp=exp),
     ops.tanh_slope: partial(floats.tanh_slope, exp=exp),
@@ -76,35 +76,11 @@ SCALAR: dict[Op, Any] = {
     ops.monomial: _monomial,
 }
 
-ROUNDER = 1.5 * 2.0**52  # adding this leaves no bits for a fraction
-LN2_HEAD = math.floor(math.log(2) * 2**32) / 2**32  # short enough that n times it is exact
-LN2_TAIL = 1.9082149292705877e-10  # ln 2 − LN2_HEAD
-
-
-def _exp_parts(x: Any) -> tuple[Any, Any]:
-    """n and p such that exp(x) = 2ⁿ(1 + p), with p accurate even when it is tiny."""
-    x = minimum(710.0, maximum(-746.0, x))  # beyond these, exp is infinite or 0
-    n = multiply_add(x, 1 / math.log(2), ROUNDER) - ROUNDER
-    r = multiply_add(n, -LN2_TAIL, multiply_add(n, -LN2_HEAD, x))
-    terms, power = [1 / math.factorial(k) for k in range(2, 14)], r
-    while terms[1:]:  # Taylor's series by Estrin's scheme, whose steps need not wait for each other
-        pairs = [multiply_add(b, power, a) for a, b in zip(terms[::2], terms[1::2])]
-        terms, power = pairs + terms[2 * len(pairs) :], power * power
-    return n, multiply_add(terms[0], r * r, r)
-
-
-def _exp(x: Any) -> Any:
-    n, p = _exp_parts(x)
-    half = multiply_add(n, 0.5, ROUNDER) - ROUNDER  # 2ⁿ itself may be out of range
-    return multiply_add(p, two_to(half), two_to(half)) * two_to(n - half)
-
-
-def _tanh(x: Any) -> Any:
-    n, p = _exp_parts(-abs(2.0 * x))
-    scale = two_to(maximum(-1000.0, n))
-    below_one = multiply_add(p, scale, scale - 1.0)  # exp(−2|x|) − 1, without cancellation
-    return copysign(below_one / (2.0 + below_one), x)
-
-
-# A call to the C library would take vectors apart, so these are spelled out.
-VECTOR: Rules = {**SCALAR, ops.exp: _exp, ops.tanh: _tanh}
+# A call to the C library would take vectors apart, so the commonest are spelled out.
+VECTOR: Rules = {
+    **SCALAR,
+    ops.exp: elementary.exp,
+    ops.tanh: elementary.tanh,
+    ops.log: elementary.log,
+    ops.log1p: elementary.log1p,
+}

@@ -2,28 +2,44 @@
 
 import ctypes
 
-from autograd.compiler import machine, straight
-from autograd.compiler.lowering import SCALAR
-from autograd.compiler.simplify import Simplifier, operations
+import numpy as np
+
+from autograd.compiler.blocks import Move, Route
+from autograd.compiler.executable import Executable, address, allocate, lay_out
+from autograd.compiler.graph import Node
 from autograd.compiler.trace import Trace
-from autograd.value import Value
+from autograd.compiler.vectorise import Plan
 
 
 class Native:
-    """Call it on the bytes of the trace's inputs and then of the `.captured` Values' numbers."""
+    """Call it on the bytes of the trace's inputs and then of the `.captured` Values' numbers.
+
+    After the outputs comes one more cell, which is 0 if they are all finite and otherwise NaN.
+    """
 
     def __init__(self, trace: Trace) -> None:
-        outputs = Simplifier(SCALAR)(trace.outputs)
-        order = operations(outputs)
-        read, given = [x for node in order for x in node.inputs] + outputs, set(trace.inputs)
-        leaves = (x for x in read if type(x) is not float and not x.operation)
-        outside = [x for x in dict.fromkeys(leaves) if x not in given]
-        self.captured: list[Value] = [trace.stand_ins.get(x, x) for x in outside]
-        ir, scratch = straight.emit(trace.inputs + outside, order, outputs)
-        self.run = machine.assemble(ir, machine.host(), optimize=False)
-        self.outputs, self.scratch = ctypes.c_double * len(outputs), ctypes.c_double * scratch
+        plan, count = Plan(trace), len(trace.outputs)
+        inputs, outputs, check = Node(size=len(trace.inputs)), Node(size=count), Node()
+        assignments = []
+        if count:
+            block = plan.blocks([inputs])
+            total = Move(1, [Route(np.arange(count), np.zeros(count, np.int64))])
+            assignments = [(outputs, block), (check, total.of(block * 0.0))]
+        self.captured = [value for block in plan.stored for value in plan.values(block)]
+        leaves = lay_out([inputs, *plan.stored], "inputs") | lay_out([outputs, check], "outputs")
+        self.executable = Executable(assignments, leaves, {"inputs": 0, "outputs": 0})
+        self.outputs = ctypes.c_double * (count + 1)
+        self.length = 8 * (inputs.size + len(self.captured))
+        self.spare: list[ctypes.c_void_p] = []  # memory that no thread is using
 
     def __call__(self, numbers: bytes) -> "ctypes.Array[ctypes.c_double]":
-        outputs = self.outputs()  # buffers of its own make a call safe from any thread
-        self.run(numbers, outputs, self.scratch())
+        if len(numbers) != self.length:
+            raise ValueError(f"the compiled code takes {self.length} bytes, got {len(numbers)}")
+        executable, outputs = self.executable, self.outputs()
+        try:
+            memory = self.spare.pop()
+        except IndexError:
+            memory = address(allocate(executable.size))
+        executable.run(memory, executable.constants, numbers, outputs)
+        self.spare.append(memory)
         return outputs

@@ -1,73 +1,87 @@
 """Run a function once on Values, and copy out the graph that it records."""
 
-from collections.abc import Callable, Sequence
-from math import nan
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from autograd import ops
 from autograd.backward import topological_order
-from autograd.compiler.simplify import Rules, Simplifier, operations
+from autograd.compiler.deferring import Deferring, derivative
+from autograd.compiler.graph import Node, Term, ancestors
 from autograd.compiler.tracer import MAX_NODES, Tracer, check_size
 from autograd.support.floats import real
-from autograd.value import Value
+from autograd.value import Operand, Value
 
-# In machine code, fan-out is only a second read.
-COPIES: Rules = dict.fromkeys([ops.repeat, ops.branch, ops.positive], lambda x: x)
+COPIES = {ops.repeat, ops.branch, ops.positive}  # in machine code, fan-out is only a second read
 detach = ops.Op("detach", ops.positive.value, lambda y, x: (0.0,))
+# A copy of x that something is differentiated by. Its second operand is a leaf that nothing else
+# has, so that no rewriting can fold it into a constant or merge it with an equal number.
+variable = ops.Op("variable", lambda x, mark: x, lambda y, x, mark: (1.0, 0.0))
 
 
 class Trace(NamedTuple):
-    """A graph whose leaves are its variables: the inputs, and Values from outside."""
+    """A graph whose leaves are its inputs, and stand-ins for the Values from outside it."""
 
-    inputs: list[Value]
-    outputs: list[Any]  # Values, or floats where they are constant
-    stand_ins: dict[Value, Value]  # a leaf for each outside Value that is not one itself
+    inputs: list[Node]
+    outputs: list[Term]
+    outside: dict[Node, Value]
 
-    def fingerprint(self) -> list[Any]:
+    def fingerprint(self) -> list[object]:
         """Equal for two traces that compute the same from the same outside Values."""
-        order = operations(self.outputs)
-        places = {node: i for i, node in enumerate(self.inputs + order)}
+        order = [node for node in ancestors(self.outputs) if node.operation]
+        names: dict[Node, object] = {node: i for i, node in enumerate(self.inputs + order)}
+        names |= {node: ("outside", id(value)) for node, value in self.outside.items()}
 
-        def name(x: Any) -> Any:
-            return str(x) if type(x) is float else places.get(x, id(self.stand_ins.get(x, x)))
+        def name(x: Term) -> object:
+            return names.get(x) if isinstance(x, Node) else x.hex()
 
-        return [(node.operation, *map(name, node.inputs)) for node in order] + [
-            *map(name, self.outputs)
-        ]
+        return [*[(n.operation, *map(name, n.inputs)) for n in order], *map(name, self.outputs)]
 
 
-def trace(function: Callable[[list[Value]], list[Any]], numbers: Sequence[float]) -> Trace:
+def trace(function: Callable[[list[Value]], Iterable[object]], numbers: Sequence[float]) -> Trace:
     """The graph of `function`, from a list of inputs to a list of outputs.
 
     It runs on `numbers`, but cannot look at them.
     """
     check_size(len(numbers), "nodes", MAX_NODES)
     tracer = Tracer()
+    tracer.known.add(derivative)
     # An input is not a leaf, so a module that keeps one gains no parameter.
     inputs = [Value.apply(ops.positive, [number]) for number in numbers]
     with np.errstate(all="ignore"):
-        outputs = [y if isinstance(y, Value) else real(y) for y in tracer.run(function, [*inputs])]
+        results = tracer.run(Deferring().run, function, [*inputs])
+    return _copy_out(inputs, [y if isinstance(y, Value) else real(y) for y in results], tracer)
 
+
+def _copy_out(inputs: list[Value], outputs: list[Operand], tracer: Tracer) -> Trace:
+    since, detached = tracer.since, tracer.detached
     roots = [y for y in outputs if isinstance(y, Value)]
-    copies: dict[int, Any] = {x.serial: Value(nan) for x in inputs}
-    stand_ins, build = {}, Simplifier(COPIES).build
+    order = topological_order([*roots, *detached.values()], since)
+    asked = (node.inputs[1] for node in order if node.operation is derivative)
+    variables = {x.serial for x in asked if isinstance(x, Value)}
+    leaves, outside = [Node() for _ in inputs], {}
+    copies: dict[int, Term] = {x.serial: leaf for x, leaf in zip(inputs, leaves)}
 
-    def copy(x: Any) -> Any:
-        return x if type(x) is float else copies[x.serial]
+    def copy(operands: Sequence[Operand]) -> tuple[Term, ...]:
+        return tuple([copies[x.serial] if isinstance(x, Value) else x for x in operands])
 
-    for node in topological_order([*roots, *tracer.detached.values()], tracer.since):
-        if node.serial in copies:
+    for node in order:
+        serial, op = node.serial, node.operation
+        if serial < since:
+            leaf = copies[serial] = Node()
+            outside[leaf] = node
             continue
-        if node.serial < tracer.since:
-            copies[node.serial] = Value(nan) if node.operation else node
-            if node.operation:
-                stand_ins[copy(node)] = node
-        elif node.serial in tracer.detached:
-            copies[node.serial] = build(detach, (copy(tracer.detached[node.serial]),))
-        elif node.operation:
-            copies[node.serial] = build(node.operation, tuple(map(copy, node.inputs)))
+        if serial in copies:
+            pass
+        elif serial in detached:
+            copies[serial] = Node(detach, copy([detached[serial]]))
+        elif op in COPIES:
+            [copies[serial]] = copy(node.inputs)
+        elif op:
+            copies[serial] = Node(op, copy(node.inputs))
         else:
-            copies[node.serial] = node.raw_data  # a leaf that the function made is a constant
-    return Trace([*map(copy, inputs)], [*map(copy, outputs)], stand_ins)
+            copies[serial] = node.raw_data  # a leaf that the function made is a constant
+        if serial in variables:
+            copies[serial] = Node(variable, (copies[serial], Node()))
+    return Trace(leaves, [*copy(outputs)], outside)
