@@ -65,7 +65,7 @@ HEALTHY = [
     Run("digits", (20,), "sigmoid", "SGD", 3.0),
     Run("digits", (16, 16), "tanh", "Adam", 0.003),
     Run("diabetes", (8,), "tanh", "SGD", 0.02),
-    Run("diabetes", (16, 8), "relu", "Adam", 0.001),
+    Run("diabetes", (8, 6), "relu", "Adam", 0.001),
     Run("mpg", (12,), "relu", "SGD", 0.03),
     Run("mnist", (30,), "sigmoid", "SGD", 3.0),
 ]

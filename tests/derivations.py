@@ -99,9 +99,7 @@ def evaluate(side, known):
     signs |= {"[": "(", "]": ")", "=": "==", "⌊": "floor(", "⌋": ")", "⌈": "ceil(", "⌉": ")"}
     side = side.translate(str.maketrans(signs)).replace(" mod ", " % ")
     # Two factors side by side are a product.
-    side = re.sub(
-        r"(\)|(?<!\w)[\d.]+|π)(?: ?(?=[(π])| (?!if |else )(?=\w)|(?=σ))", r"\1*", side
-    )
+    side = re.sub(r"(\)|(?<!\w)[\d.]+|π)(?: ?(?=[(π])| (?!if |else )(?=\w)|(?=σ))", r"\1*", side)
     return eval(side, FUNCTIONS)
 
 

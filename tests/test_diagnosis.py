@@ -90,6 +90,35 @@ def test_a_cause_is_found_in_its_layer_however_the_network_is_written(mlp, expec
         assert kinds(model) == expected
 
 
+def test_weights_so_small_that_a_bias_decides_everything_are_named_before_the_dead_layer():
+    model = network("relu", lambda key, entry: 1e-6 * entry - (key == "layers.1.bias"))
+    assert kinds(model) == [("vanishing", 1), ("dead", 2)]
+
+
+def test_a_faint_layer_that_the_gradient_can_go_around_is_no_fault():
+    class Residual(nn.Module):
+        def __init__(self):
+            self.faint = network("tanh", lambda key, entry: entry / 1000, (4, 4, 4))
+            self.last = nn.Layer(4, 3, activation="linear", seed=0)
+
+        def forward(self, x):
+            return self.last([Value(a).tanh() + b for a, b in zip(x, self.faint(x))])
+
+    assert kinds(Residual()) == []
+
+
+def test_one_row_is_enough_to_tell_a_stuck_neuron_from_one_that_has_learned():
+    neuron = nn.Neuron(1)
+    neuron.load_state_dict({"weight": [2.0], "bias": 2.0})
+    assert kinds(neuron, [1], [0]) == [("saturated", 1)] and kinds(neuron, [1], [1]) == []
+
+
+@pytest.mark.parametrize("size", [1e3, 1e200])
+def test_an_enormous_loss_is_put_down_to_the_weights(size):
+    report = nn.diagnose(network("linear", lambda key, entry: size * entry, (4, 3)), IRIS, LABELS)
+    assert "weights far too large" in report.notes[-1]
+
+
 def test_what_is_read_off_the_graph_is_what_the_formulas_give():
     mlp = network("tanh", sizes=(4, 5, 3))
     (V, a, W, b), x, t = map(np.array, mlp.state_dict().values()), IRIS[0], np.eye(3)[0]

@@ -22,9 +22,10 @@ from nn.training.examples import Examples, Loss, read_examples
 from nn.training.fit import EagerTrainer, check_optimizer, choose_trainer
 from nn.training.history import LastFit, name_of
 
-MASTERED, LEARNED, LEARNING = 0.1, 0.3, 0.7  # a loss as a share of the baseline
+MASTERED, LEARNED, LEARNING, WILD = 0.1, 0.3, 0.7, 100  # a loss as a multiple of the baseline
+COIN_TOSS = 0.125  # the loss of answering ½ for 0 or 1: the baseline, if all targets are the same
 WORK = 800_000  # operands that one eager pass over a sample may visit
-FEWEST_ROWS, MOST_ROWS = 16, 256  # whose graphs are read
+FEWEST_ROWS, MOST_ROWS = 16, 128  # whose graphs are read
 SAMPLE_ROWS = 1_000  # for the loss, and for trying learning rates
 
 
@@ -60,9 +61,14 @@ def diagnose(
     for row in range(min(affordable, MOST_ROWS, sample.inputs.height)):
         survey.read(sample.inputs.row(row), sample.targets.row(row))
     rows, now, baseline = _losses(row_loss, parameters, sample, 2 * affordable)
-    ratio = now / baseline if baseline > 0 else 0.0 if now <= baseline else 1.0
+    to_beat = baseline if abs(baseline) > 1e-9 else COIN_TOSS
+    ratio = 1 + (now - to_beat) / abs(to_beat)  # now / to_beat, unless losses are negative
     findings = [*_signs(survey, examples, ratio)]
     notes = [] if ratio < LEARNED else [*_notes(model, survey, optimizer, findings)]
+    if not findings:  # it has learned in spite of this, or it would be a finding
+        notes += [
+            f"It may learn better: {f.evidence}" for f in signs.unscaled_inputs(survey.inputs)
+        ]
     if last_fit.loss != name_of(loss):
         notes.append(f"This is by {name_of(loss)}, but fit used {last_fit.loss}: give it as loss=.")
 
@@ -71,9 +77,11 @@ def diagnose(
         trials = Trials(row_loss, sample, optimizer, survey.units.values(), last_fit.batch)
         trials.run(parameters, 2 * affordable)
         if trials.losses:
-            findings += trials.verdict(now, baseline)
+            findings += trials.verdict(now, to_beat)
         else:
             notes.append("The learning rate was not tried, as that is too slow without compiling.")
+    if not (findings or ratio < WILD):
+        notes.append(f"A loss like this suggests weights far too large. {signs.RESTART}")
     if not (findings or notes or ratio < LEARNING):
         notes.append(
             "It may only need more epochs. If they do not help, it may need more units or layers, "
@@ -97,7 +105,8 @@ def _signs(survey: Survey, examples: Examples, ratio: float) -> Iterator[Finding
     if kinds & {"dead", "saturated"} or not ratio < LEARNING:
         yield from signs.unscaled_inputs(survey.inputs)
         yield from signs.unscaled_targets(examples.targets)
-    if layers and not (kinds & {"symmetric", "saturated"} or ratio < LEARNING):
+    is_chain = layers and not survey.has_shortcuts  # which would carry the gradient past a layer
+    if is_chain and not (kinds & {"symmetric", "saturated"} or ratio < LEARNING):
         yield from signs.vanishing(layers)
 
 

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 Kind = Literal[
-    "unscaled", "overshooting", "symmetric", "dead", "saturated", "vanishing", "crawling"
+    "unscaled", "overshooting", "symmetric", "vanishing", "dead", "saturated", "crawling"
 ]
 WIDTH = 90
 
@@ -37,8 +37,8 @@ class Diagnosis(NamedTuple):
         import textwrap  # which would slow `import nn`
 
         opening = (
-            f"On {self.rows:,} rows the loss is {self.loss:.4g}, and ignoring the inputs gives "
-            f"{self.baseline:.4g}."
+            f"On {self.rows:,} row{'s' * (self.rows > 1)} the loss is {self.loss:.4g}, and "
+            f"ignoring the inputs gives {self.baseline:.4g}."
         )
         if not self.findings:
             opening += " No known cause of trouble was found."

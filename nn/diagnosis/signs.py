@@ -10,6 +10,7 @@ from nn.diagnosis.units import Reading, Unit
 
 FLAT_SLOPE, FAR_OUT = 0.04, 2.0  # a sigmoid is flatter than this beyond ±3.1, and tanh beyond ±2.3
 FADED = 0.01  # the first layer's δ, as a share of the largest
+LOST = 1e-4  # how much a layer's sums vary between rows, as a share of the first layer's
 LARGE_INPUTS, SMALL_INPUTS, LARGE_TARGETS = 5.0, 0.02, 20.0
 RESTART = "Start again from small random weights, as nn.MLP does: random.gauss(0, n_in ** -0.5)."
 
@@ -98,22 +99,44 @@ def saturated(layer: int, units: Sequence[Unit], most: float) -> Iterator[Findin
 
 
 def vanishing(layers: dict[int, list[Unit]]) -> Iterator[Finding]:
-    """The δ that reaches the first layer is a small part of what set out."""
+    """The δ that reaches the first layer is a small part of what set out.
+
+    If none does, the signal is judged on its way forward, through the same weights.
+    """
     sizes = {
         layer: hypot(*(_size([reading.delta for reading in unit.readings]) for unit in units))
         for layer, units in layers.items()
     }
     first, strongest = min(sizes), max(sizes, key=sizes.__getitem__)
+    spreads = {layer: spread for layer, units in layers.items() if (spread := _spread(units))}
+    faintest = min(spreads, key=spreads.__getitem__, default=first)
     if 0 < sizes[first] < FADED * sizes[strongest]:
-        yield Finding(
-            "vanishing",
-            first,
-            {"delta": sizes[first], "largest": sizes[strongest]},
+        evidence = (
             f"the gradient fades on its way back, from a size of {sizes[strongest]:.2g} in layer "
-            f"{strongest} to {sizes[first]:.2g} in layer {first}, which therefore hardly moves.",
-            'Use fewer layers, or "tanh" or "relu" between them, since each sigmoid divides the '
-            "gradient by at least 4. Start again from weights of size n_in ** -0.5.",
+            f"{strongest} to {sizes[first]:.2g} in layer {first}, so plain steps hardly move it."
         )
+    elif not sizes[first] and first in spreads and spreads[faintest] < LOST * spreads[first]:
+        evidence = (
+            f"no gradient reaches layer {first}, and the inputs fade on their way forward. The "
+            f"weighted sums vary by {spreads[first]:.2g} there, and by {spreads[faintest]:.2g} in "
+            f"layer {faintest}."
+        )
+    else:
+        return
+    yield Finding(
+        "vanishing",
+        first,
+        {"delta": sizes[first], "largest": sizes[strongest]},
+        evidence,
+        'Use fewer layers, or "tanh" or "relu" between them, since each sigmoid divides the '
+        "gradient by at least 4. Start again from weights of size n_in ** -0.5.",
+    )
+
+
+def _spread(units: Sequence[Unit]) -> float:
+    """The most that a unit's weighted sum differs between rows."""
+    nets = ([reading.net for reading in unit.readings] for unit in units)
+    return max(max(row) - min(row) for row in nets)
 
 
 def _size(numbers: Sequence[float]) -> float:

@@ -63,12 +63,14 @@ class Survey:
         self.unused = set(self.parameters)  # those that no row's loss was computed from
         self.units: dict[int, Unit] = {}  # by the serial number of the first weight
         self.inputs: list[list[float]] = []
+        self.has_shortcuts = False  # as in x + layer(x)
 
     def read(self, x: list[float], t: list[float]) -> None:
         """Run one row forward and backward, and note what each unit did."""
         reader = Reader(self.parameters)
         outputs = reader.run(self.row_loss.model._outputs, x)
         reader.finish(outputs)
+        self.has_shortcuts |= reader.has_shortcuts
         grads = backpropagate(topological_order([self.row_loss.of_outputs(outputs, t)]))
         self.unused = {serial for serial in self.unused if serial not in grads}
         layers: dict[int, float] = {}
@@ -99,6 +101,7 @@ class Reader(Listener):
 
     def __init__(self, parameters: set[int]) -> None:
         self.parameters = parameters
+        self.has_shortcuts = False
         self.sums: dict[int, Sum] = {}  # this and the next two are by a node's serial number
         self.depth: dict[int, float] = {}  # the deepest layer that a node is computed from
         self.owner: dict[int, tuple[Sum, float]] = {}  # its only source, and d node / d that sum
@@ -129,6 +132,8 @@ class Reader(Listener):
     def _extends_sum(self, node: Value) -> bool:
         if node.operation not in SUMS or not (parts := self._open_sums(node.inputs)):
             return False
+        computed = {x.serial for x in node.inputs if isinstance(x, Value) and x.operation}
+        self.has_shortcuts |= len(computed) > len(parts)
         whole = self.sums.pop(parts[0].node.serial)
         del self.owner[whole.node.serial]
         whole.node = node
