@@ -1,28 +1,25 @@
 """`diagnose`: look at a sample of the rows, and gather the findings."""
 
-from collections.abc import Iterator
 from random import Random
 from typing import get_args
 
 from autograd.backward import topological_order
-from autograd.support import tree
 from autograd.support.listening import refuse_tracing
 from autograd.value import Value
 from nn.diagnosis import signs
+from nn.diagnosis.notes import gaps, hints
 from nn.diagnosis.rates import Trials, stand_in
-from nn.diagnosis.report import Diagnosis, Finding, Kind
+from nn.diagnosis.report import Diagnosis, Kind
 from nn.diagnosis.units import Survey
 from nn.ingredients import ingredients
 from nn.losses import RowLoss, half_squared_error
 from nn.module import Module
 from nn.optimizers import SGD, Optimizer
-from nn.parameters import entries
 from nn.training.baseline import constant_loss
 from nn.training.examples import Examples, Loss, read_examples
 from nn.training.fit import EagerTrainer, check_optimizer, choose_trainer
 from nn.training.history import LastFit, name_of
 
-MASTERED, LEARNED, LEARNING, WILD = 0.1, 0.3, 0.7, 100  # a loss as a multiple of the baseline
 COIN_TOSS = 0.125  # the loss of answering ½ for 0 or 1: the baseline, if all targets are the same
 WORK = 800_000  # operands that one eager pass over a sample may visit
 FEWEST_ROWS, MOST_ROWS = 16, 128  # whose graphs are read
@@ -63,75 +60,25 @@ def diagnose(
     rows, now, baseline = _losses(row_loss, parameters, sample, 2 * affordable)
     to_beat = baseline if abs(baseline) > 1e-9 else COIN_TOSS
     ratio = 1 + (now - to_beat) / abs(to_beat)  # now / to_beat, unless losses are negative
-    findings = [*_signs(survey, examples, ratio)]
-    notes = [] if ratio < LEARNED else [*_notes(model, survey, optimizer, findings)]
-    if not findings:  # it has learned in spite of this, or it would be a finding
-        notes += [
-            f"It may learn better: {f.evidence}" for f in signs.unscaled_inputs(survey.inputs)
-        ]
+    findings, notes = [*signs.find(survey, examples.targets, ratio)], []
     if last_fit.loss != name_of(loss):
         notes.append(f"This is by {name_of(loss)}, but fit used {last_fit.loss}: give it as loss=.")
-
-    is_scaled = all(finding.kind != "unscaled" for finding in findings)  # if not, no rate will suit
-    if optimizer is not None and is_scaled and not ratio < LEARNED:
-        trials = Trials(row_loss, sample, optimizer, survey.units.values(), last_fit.batch)
-        trials.run(parameters, 2 * affordable)
-        if trials.losses:
-            findings += trials.verdict(now, to_beat)
-        else:
-            notes.append("The learning rate was not tried, as that is too slow without compiling.")
-    if not (findings or ratio < WILD):
-        notes.append(f"A loss like this suggests weights far too large. {signs.RESTART}")
-    if not (findings or notes or ratio < LEARNING):
-        notes.append(
-            "It may only need more epochs. If they do not help, it may need more units or layers, "
-            "or y may not depend on X: check that their rows belong together."
-        )
+    if not ratio < signs.LEARNED:
+        notes += gaps(model, survey, optimizer)
+        is_scaled = all(finding.kind != "unscaled" for finding in findings)  # or no rate will suit
+        if optimizer is not None and is_scaled:
+            trials = Trials(row_loss, sample, optimizer, survey.units.values(), last_fit.batch)
+            trials.run(parameters, 2 * affordable)
+            if trials.losses:
+                findings += trials.verdict(now, to_beat)
+            else:
+                notes.append(
+                    "The learning rate was not tried: without compiling, that is too slow."
+                )
+    if not findings:
+        notes += hints(model, survey, ratio)
     findings.sort(key=lambda finding: get_args(Kind).index(finding.kind))
     return Diagnosis(findings, now, baseline, rows, notes)
-
-
-def _signs(survey: Survey, examples: Examples, ratio: float) -> Iterator[Finding]:
-    """The better that a model has learned, the plainer a sign must be to count as a fault."""
-    layers = survey.layers()
-    most = 0.95 if ratio < LEARNED else 0.75
-    kinds = set()
-    for layer, units in layers.items():
-        found = [*signs.symmetric(layer, units)]
-        if not (found or ratio < MASTERED):
-            found = [*signs.dead(layer, units, most), *signs.saturated(layer, units, most)]
-        kinds |= {finding.kind for finding in found}
-        yield from found
-    if kinds & {"dead", "saturated"} or not ratio < LEARNING:
-        yield from signs.unscaled_inputs(survey.inputs)
-        yield from signs.unscaled_targets(examples.targets)
-    is_chain = layers and not survey.has_shortcuts  # which would carry the gradient past a layer
-    if is_chain and not (kinds & {"symmetric", "saturated"} or ratio < LEARNING):
-        yield from signs.vanishing(layers)
-
-
-def _notes(
-    model: Module, survey: Survey, optimizer: Optimizer | None, findings: list[Finding]
-) -> Iterator[str]:
-    """What could not be told, and parameters that nothing will move."""
-    if not survey.layers():
-        yield "No weighted sums of the model's parameters were found, so no layer was judged."
-    if not findings and (keys := _keys_within(model, survey.unused)):
-        yield (
-            f"The loss was never computed from {keys}, so no gradient goes there. Look for "
-            "a part that forward leaves out, or a .data or Value(...) that cuts the graph."
-        )
-    if optimizer is None:
-        yield "Give the optimiser too, and its learning rate will be tried."
-    elif keys := _keys_within(model, survey.parameters - {p.serial for p in optimizer.params}):
-        yield f"The optimiser does not hold {keys}, and so leaves those as they are."
-
-
-def _keys_within(model: Module, serials: set[int]) -> str:
-    """The keys of the state dict whose parameters are all among `serials`."""
-    blocks = entries(model).items() if serials else ()
-    keys = [key for key, block in blocks if all(p.serial in serials for p in tree.leaves(block))]
-    return ", ".join(keys[:4]) + (f" and {len(keys) - 4} more" if keys[4:] else "")
 
 
 def _sample(examples: Examples, most: int) -> Examples:

@@ -41,6 +41,6 @@ class Diagnosis(NamedTuple):
             f"ignoring the inputs gives {self.baseline:.4g}."
         )
         if not self.findings:
-            opening += " No known cause of trouble was found."
+            opening += " There are no findings."
         paragraphs = [opening, *map(str, self.findings), *self.notes]
         return "\n\n".join(textwrap.fill(text, WIDTH) for text in paragraphs)

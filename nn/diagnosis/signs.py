@@ -6,13 +6,33 @@ from math import hypot, sqrt
 
 from nn.data import Table
 from nn.diagnosis.report import Finding
-from nn.diagnosis.units import Reading, Unit
+from nn.diagnosis.units import Reading, Survey, Unit
 
+MASTERED, LEARNED, LEARNING = 0.1, 0.3, 0.7  # a loss as a share of the baseline
 FLAT_SLOPE, FAR_OUT = 0.04, 2.0  # a sigmoid is flatter than this beyond ±3.1, and tanh beyond ±2.3
 FADED = 0.01  # the first layer's δ, as a share of the largest
 LOST = 1e-4  # how much a layer's sums vary between rows, as a share of the first layer's
 LARGE_INPUTS, SMALL_INPUTS, LARGE_TARGETS = 5.0, 0.02, 20.0
 RESTART = "Start again from small random weights, as nn.MLP does: random.gauss(0, n_in ** -0.5)."
+
+
+def find(survey: Survey, targets: Table, ratio: float) -> Iterator[Finding]:
+    """The lower the `ratio` of the loss to the baseline, the plainer a sign must be to count."""
+    layers = survey.layers()
+    most = 0.95 if ratio < LEARNED else 0.75
+    kinds = set()
+    for layer, units in layers.items():
+        found = [*symmetric(layer, units)]
+        if not (found or ratio < MASTERED):
+            found = [*dead(layer, units, most), *saturated(layer, units, most)]
+        kinds |= {finding.kind for finding in found}
+        yield from found
+    if kinds & {"dead", "saturated"} or not ratio < LEARNING:
+        yield from unscaled_inputs(survey.inputs)
+        yield from unscaled_targets(targets)
+    is_chain = layers and not survey.has_shortcuts  # which would carry the gradient past a layer
+    if is_chain and not (kinds & {"symmetric", "saturated"} or ratio < LEARNING):
+        yield from vanishing(layers)
 
 
 def unscaled_inputs(rows: Sequence[Sequence[float]]) -> Iterator[Finding]:
