@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from autograd.calculus.derivatives import Function
-from autograd.checking.gradcheck import Probe, Report
-from autograd.support import tree
+from autograd.calculus.derivatives import Argnums, Function
+from autograd.checking.arguments import Arguments
+from autograd.checking.gradcheck import check
+from autograd.checking.report import Report
 
 try:
     import hypothesis
@@ -15,11 +16,18 @@ except ImportError as error:
 MIN_CONCLUSIVE = 0.25  # hypothesis favours zeros, ties and extremes, where little can be measured
 
 
-def check_gradients(f: Function, *strategies: st.SearchStrategy[Any], **settings: Any) -> None:
+def check_gradients(
+    f: Function,
+    *strategies: st.SearchStrategy[object],
+    gradient: Function | None = None,
+    argnums: Argnums | None = None,
+    **settings: Any,
+) -> None:
     """Check the gradients of `f` on arguments drawn from `strategies`, one strategy for each.
 
     Raises GradcheckError with a shrunk example if a derivative is wrong, and AssertionError if
-    too few examples were conclusive. `settings`, such as `max_examples`, go to hypothesis.
+    too few examples were conclusive. `gradient` and `argnums` are as for `gradcheck`, and
+    `settings`, such as `max_examples`, go to hypothesis.
     """
     if not strategies or not all(isinstance(s, st.SearchStrategy) for s in strategies):
         raise TypeError(
@@ -30,9 +38,9 @@ def check_gradients(f: Function, *strategies: st.SearchStrategy[Any], **settings
 
     @hypothesis.settings(**settings)
     @hypothesis.given(st.tuples(*strategies))
-    def gradients_are_right(args: tuple[Any, ...]) -> None:
-        hypothesis.assume(tree.leaves(args))  # an empty list has nothing to check
-        reports.append(Probe(f, args).check())
+    def gradients_are_right(args: tuple[object, ...]) -> None:
+        hypothesis.assume(Arguments(f, args, argnums).numbers)  # an empty list has nothing to check
+        reports.append(check(f, args, gradient=gradient, argnums=argnums))
 
     gradients_are_right()
     unsure = [report for report in reports if not report]

@@ -155,10 +155,10 @@ def test_checking_a_gradient_checks_second_derivatives():
     assert gradcheck(ag.grad(ag.grad(ag.tanh)), 0.3)
 
 
-def test_the_table_leads_with_the_wrong_input_both_numbers_and_the_error():
+def test_the_table_starts_with_the_wrong_input_both_numbers_and_the_error():
     with pytest.raises(GradcheckError) as caught:
         gradcheck(lambda xs, rate: sum(xs) + 3 * scale_slope(2.0)(rate), [1.0] * 30, 0.25)
-    summary, header, first, *rest = str(pickle.loads(pickle.dumps(caught.value))).splitlines()
+    _, summary, header, first, *rest = str(pickle.loads(pickle.dumps(caught.value))).splitlines()
     assert isinstance(caught.value, AssertionError) and summary == "1 wrong, 30 right"
     cells = dict(zip(header.split(), first.split()))
     assert 0 < float(cells.pop("±")) < 1e-9

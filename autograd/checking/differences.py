@@ -4,18 +4,17 @@ No one step suits every function: a long one meets curvature and kinks, and a sh
 rounding. So a derivative that is in any doubt is measured on a whole ladder of steps.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from math import inf, isfinite, nan, ulp
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import inf, isfinite, nan
 from typing import NamedTuple
 
+from autograd.checking.precision import Precision
+
 RIGHT, WRONG, INCONCLUSIVE = "right", "wrong", "inconclusive"
-AGREEMENT = 1e-6  # a smaller relative gap is never wrong
-PRECISION = 1e-5  # a right derivative is confirmed to this relative error
-MARGIN = 50.0  # a wrong one is off by this many times the error
 RATIO = 3.7  # between steps; a round number would resonate with rounding and with periods
 LONGEST = 0.93  # times max(|x|, 1); just short of it, as 0 is often a pole
 
-Verdict = tuple[str, float, float]  # the word, the measured slope, and its error
+Curve = Callable[[float], float]  # h -> a number at x + h, or NaN outside the domain
 
 
 class Sample(NamedTuple):
@@ -24,10 +23,20 @@ class Sample(NamedTuple):
     value: float
     slope: float
     noise: float
-    slope_noise: float
+    slope_noise: float = 0.0
+    scale: float = 0.0  # a slope smaller than this need only be confirmed as closely as this one
 
 
 Rung = tuple[float, Sample, Sample]  # h, and the samples at x − h and x + h
+
+
+class Verdict(NamedTuple):
+    """The word on a claimed slope, and the measurement that it rests on."""
+
+    word: str
+    slope: float
+    error: float
+    step: float
 
 
 class Estimate(NamedTuple):
@@ -35,48 +44,57 @@ class Estimate(NamedTuple):
 
     slope: float
     error: float
+    step: float  # the shortest of the three
     rounding: float  # the part of the error that no curvature or kink explains
     bend: float  # how far from straight the claimed slope is over these steps
     secant: float  # the gentler of the two one-sided slopes
     flat: bool  # whether the value did not move at all
 
+    def says(self, word: str) -> Verdict:
+        return Verdict(word, self.slope, self.error, self.step)
 
-def first_steps(x: float) -> list[float]:
+
+def first_steps(x: float, precision: Precision) -> list[float]:
     """The few steps that settle most derivatives, shortest first."""
-    scale = max(abs(x), 1.0)
-    return _exact(x, [7e-6 * abs(x), 7e-6 * scale, 7e-4 * scale, LONGEST * scale])
+    scale, short = max(abs(x), 1.0), precision.step
+    steps = [short * abs(x), short * scale, min(100 * short, 0.02) * scale, LONGEST * scale]
+    return exact(x, steps, precision)
 
 
-def ladder(x: float) -> list[float]:
+def ladder(x: float, precision: Precision) -> list[float]:
     """Steps from max(|x|, 1) down to a few ulps of x, skipping from 1e-21 to a tinier x."""
     steps = [LONGEST * max(abs(x), 1.0)]
-    while steps[-1] > (16 * ulp(x) if x else 1e-20):
+    while steps[-1] > (16 * precision.ulp(x) if x else 1e-20):
         steps.append(steps[-1] / RATIO)
-    return _exact(x, [h for h in steps if not abs(x) < h < 1e-21])
+    return exact(x, [h for h in steps if not abs(x) < h < 1e-21], precision)
 
 
-def _exact(x: float, steps: list[float]) -> list[float]:
+def exact(x: float, steps: Iterable[float], precision: Precision) -> list[float]:
     """Steps rounded so that x ± h is a float, without any that vanish, overflow or repeat."""
-    rounded = dict.fromkeys((abs(x) + h) - abs(x) for h in steps)
+    start = precision.round(abs(x))
+    rounded = dict.fromkeys(precision.round(start + h) - start for h in steps)
     return [h for h in rounded if 0 < h < inf]
 
 
-def confirm(centre: Sample, steps: list[float], value: Callable[[float], float]) -> Verdict | None:
-    """Right, if the `first_steps` leave no doubt. `value(h)` is the output at x + h."""
-    size = abs(centre.slope)
-    if not (steps and isfinite(centre.value + size)):
+def confirm(
+    centre: Sample, steps: list[float], value: Curve, precision: Precision
+) -> Verdict | None:
+    """Right, if the `first_steps` leave no doubt."""
+    if not (steps and isfinite(centre.value + centre.slope)):
         return None
-    if not size:
+    if not centre.slope:
         flat = all(value(-h) == centre.value == value(h) for h in steps[-2:])
-        return (RIGHT, 0.0, centre.noise / steps[-1]) if flat else None
+        return Verdict(RIGHT, 0.0, centre.noise / steps[-1], steps[-1]) if flat else None
+    size = max(abs(centre.slope), centre.scale)
     for h in steps[:-1]:
         left, right = (centre.value - value(-h)) / h, (value(h) - centre.value) / h
         slope, noise = (left + right) / 2, centre.noise / h
         gap = abs(slope - centre.slope)
-        if gap < AGREEMENT * size and noise < PRECISION * size and abs(right - left) < size / 50:
-            return RIGHT, slope, gap + noise
-        if not gap < MARGIN * noise:  # not rounding, and a longer step might pass over the cause
-            break
+        agrees = gap < precision.agreement * abs(centre.slope) or (centre.scale and gap < noise)
+        if agrees and noise < precision.tolerance * size and abs(right - left) < size / 50:
+            return Verdict(RIGHT, slope, gap + noise, h)
+        if not gap < precision.margin * noise:
+            break  # it is not rounding, and a longer step might pass over the cause
     return None
 
 
@@ -85,15 +103,15 @@ def on_plateau(centre: Sample, rungs: Sequence[Rung]) -> bool:
     return len(rungs) > 2 and not centre.slope and {s.value for s in rungs[0][1:]} == {centre.value}
 
 
-def judge(centre: Sample, rungs: Sequence[Rung]) -> Verdict:
-    """The verdict on `centre.slope`, from rungs in order of rising h."""
-    claim, estimates = centre.slope, [*_estimates(centre, rungs)]
+def judge(centre: Sample, estimates: Sequence[Estimate], precision: Precision) -> Verdict:
+    """The verdict on `centre.slope`, from estimates in order of rising step."""
+    claim, tolerance = centre.slope, precision.tolerance
     if not estimates:
-        return INCONCLUSIVE, nan, inf
+        return Verdict(INCONCLUSIVE, nan, inf, nan)
     best = min(estimates, key=lambda e: e.error)
     if not isfinite(claim):
-        sure = best.flat or best.error < PRECISION * abs(best.slope)
-        return WRONG if sure else INCONCLUSIVE, best.slope, best.error
+        sure = best.flat or best.error < tolerance * abs(best.slope)
+        return best.says(WRONG if sure else INCONCLUSIVE)
 
     def gap(e: Estimate) -> float:
         return abs(e.slope - claim)
@@ -103,11 +121,8 @@ def judge(centre: Sample, rungs: Sequence[Rung]) -> Verdict:
 
     # A difference is the mean slope over its step, so it can refute the claim only where the
     # claimed slope is nearly straight.
-    against = [
-        e for e in estimates if gap(e) > max(MARGIN * e.error + 2 * e.bend, AGREEMENT * abs(claim))
-    ]
-    if all({s.value for s in side} != {centre.value} for side in [*zip(*rungs)][1:]):
-        against = [e for e in against if not e.flat]  # it may be one stair of a rounded slope
+    slack = precision.agreement * abs(claim)
+    against = [e for e in estimates if gap(e) > max(precision.margin * e.error + 2 * e.bend, slack)]
     if against:
         alike = [e for e in against if abs(e.slope - against[0].slope) <= 2 * against[0].error]
         witness = min(alike, key=lambda e: e.error)
@@ -116,19 +131,20 @@ def judge(centre: Sample, rungs: Sequence[Rung]) -> Verdict:
         disputed = any(
             doubt(e) < gap(witness) / 2 and (e.flat or doubt(e) < abs(claim)) for e in estimates
         )
-        return INCONCLUSIVE if disputed else WRONG, witness.slope, witness.error
+        return witness.says(INCONCLUSIVE if disputed else WRONG)
 
     closest = min(estimates, key=doubt)
-    sure = doubt(closest) < PRECISION * abs(claim)
+    sure = doubt(closest) < tolerance * abs(claim)
     # A slope near 0 has no digits to compare, so the slopes around it set the scale.
-    sure |= gap(best) <= best.error < PRECISION * best.secant
+    sure |= gap(best) <= best.error < tolerance * max(best.secant, centre.scale)
     if abs(claim) <= centre.slope_noise and all(abs(e.slope) <= 5 * e.error for e in estimates):
         steepest = max(e.secant for e in estimates)
-        sure |= best.error <= max(10 * best.rounding, PRECISION * steepest)
-    return RIGHT if sure else INCONCLUSIVE, closest.slope, closest.error
+        sure |= best.error <= max(10 * best.rounding, tolerance * steepest)
+    return closest.says(RIGHT if sure else INCONCLUSIVE)
 
 
-def _estimates(centre: Sample, rungs: Sequence[Rung]) -> Iterator[Estimate]:
+def extrapolate(centre: Sample, rungs: Sequence[Rung], precision: Precision) -> Iterator[Estimate]:
+    """An estimate from each three neighbours among the rungs, which are in order of rising h."""
     rungs = [(h, a, b) for h, a, b in rungs if isfinite(b.value - a.value - centre.value)]
     steps = [h for h, _, _ in rungs]
     lefts = [(centre.value - a.value) / h for h, a, _ in rungs]
@@ -136,7 +152,7 @@ def _estimates(centre: Sample, rungs: Sequence[Rung]) -> Iterator[Estimate]:
     centrals = [(left + right) / 2 for left, right in zip(lefts, rights)]
     jumps = [right - left for left, right in zip(lefts, rights)]
     # A value that does not move may hide a cancellation, as 1 − cos(x) does near 0.
-    hidden = ulp(max([1.0, *(abs(s.value) for _, *pair in rungs for s in pair)]))
+    hidden = precision.ulp(max([1.0, *(abs(s.value) for _, *pair in rungs for s in pair)]))
 
     def limit(series: list[float], i: int, order: int) -> float:
         """Richardson's extrapolation to a step of 0, for an error that goes as h**order."""
@@ -151,7 +167,7 @@ def _estimates(centre: Sample, rungs: Sequence[Rung]) -> Iterator[Estimate]:
         bend = max(bend, abs(below.slope + above.slope - 2 * centre.slope))
         flat = lefts[i] == rights[i] == 0.0
         noise = max(centre.noise, below.noise, above.noise, hidden if flat else 0.0)
-        error = noise / h if flat else (noise + roughness) / h + ulp(slope)
+        error = noise / h if flat else (noise + roughness) / h + precision.ulp(slope)
         if isfinite(truncation + kink + error):
             secant = min(abs(lefts[i]), abs(rights[i]))
-            yield Estimate(0.0 if flat else slope, error, noise / h, bend, secant, flat)
+            yield Estimate(0.0 if flat else slope, error, h, noise / h, bend, secant, flat)

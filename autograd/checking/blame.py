@@ -1,0 +1,80 @@
+"""Find the op whose rule is wrong, by checking each op alone at the operands that it was given."""
+
+from collections.abc import Sequence
+
+from autograd.backward import backpropagate, topological_order
+from autograd.checking.arguments import Arguments
+from autograd.checking.by_hand import HandProbe
+from autograd.checking.causes import common_factor, describe_factor
+from autograd.checking.differences import RIGHT, WRONG
+from autograd.checking.report import Check
+from autograd.ops import Op
+from autograd.support.faults import SHOWN, find_fault
+from autograd.support.floats import real
+from autograd.support.nodes import dependents
+from autograd.value import Value
+
+EXAMPLES = 5  # of one op's fault; enough to see whether it is by a constant factor
+
+
+def blame(roots: Sequence[Value], leaves: Sequence[Value]) -> tuple[list[str], list[str]]:
+    """The names of the faulty ops between these leaves and roots, and sentences on the cause."""
+    order = topological_order(roots)
+    moving = dependents(leaves, order)
+    faults: dict[Op, list[tuple[Value, Check]]] = {}
+    all_sound = True
+    for node in order:
+        op = node.operation
+        if op and node.serial in moving and len(faults.get(op, ())) < EXAMPLES:
+            for check in _check_rule(op, node, moving):
+                all_sound &= check.verdict == RIGHT
+                if check.verdict == WRONG:
+                    faults.setdefault(op, []).append((node, check))
+    if faults:
+        return [op.name for op in faults], [_describe(*item) for item in faults.items()]
+    for root in roots:
+        order = topological_order([root])
+        if fault := find_fault(order, backpropagate(order)):
+            return [], [f"The gradient is not finite, because {fault[1]}."]
+    if not all_sound:
+        return [], []
+    return [], [
+        "No op's rule is wrong, so a number goes around the graph: look in f for .data or detach()."
+    ]
+
+
+def _check_rule(op: Op, node: Value, moving: set[int]) -> list[Check]:
+    """A check of the slope by each operand that moves. Its `input` is that operand's position."""
+    point = node.point[1:]
+    positions = [
+        k for k, x in enumerate(node.inputs) if isinstance(x, Value) and x.serial in moving
+    ]
+
+    def operands(numbers: list[float]) -> list[float]:
+        changed = [*point]
+        for k, number in zip(positions, numbers):
+            changed[k] = number
+        return changed
+
+    def value(numbers: list[float]) -> float:
+        return op.value(*operands(numbers))
+
+    def rule(numbers: list[float]) -> list[float]:
+        partials = op.partials(value(numbers), *operands(numbers))
+        return [real(partials[k]) for k in positions]
+
+    checks = HandProbe(value, Arguments(value, [[point[k] for k in positions]], 0), rule).checks()
+    return [check._replace(input=str(k + 1)) for k, check in zip(positions, checks)]
+
+
+def _describe(op: Op, faults: list[tuple[Value, Check]]) -> str:
+    node, check = faults[0]
+    operands = node.point[1:]
+    shown = ", ".join(f"{x:.6g}" for x in operands[:SHOWN]) + (", ..." if operands[SHOWN:] else "")
+    which = f" by operand {check.input}" if operands[1:] else ""
+    factor = common_factor([other for _, other in faults if other.input == check.input])
+    return (
+        f"The rule of the op {op.name!r} is wrong. At {op.name}({shown}) it gives a slope{which} "
+        f"of {check.analytic:.8g}, where {check.numeric:.8g} is measured"
+        + ("." if factor is None else f": it is {describe_factor(factor)}.")
+    )

@@ -1,0 +1,161 @@
+"""The shapes in which a hand-written gradient may return its slopes, each read as rows.
+
+A row holds one output's slopes by all the inputs, in order.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+
+from autograd.checking import arrays
+from autograd.checking.arguments import Arguments
+from autograd.checking.arrays import Nested
+from autograd.support import tree
+from autograd.support.floats import real
+from autograd.value import Value
+
+Rows = list[list[float]]
+
+
+class Layout:
+    """The first reading that fits what the gradient returned at the centre."""
+
+    def __init__(self, arguments: Arguments, result: Nested, claimed: Nested) -> None:
+        self.chosen, self.titles = arrays.readable(arguments.chosen), arguments.titles
+        self.result = arrays.readable(result)
+        self.count = len(tree.leaves(self.result))
+        readings = [self._one_row, self._row_by_row, self._by_argument, self._elementwise]
+        if {*map(arrays.library, arrays.parts(claimed))} & {"torch", "jax"}:
+            readings[1:3] = readings[2], readings[1]  # where both fit, theirs is by argument
+        if self.count > 1:
+            readings.remove(self._one_row)
+        errors = []
+        for reading in readings:
+            self.reading: Callable[[Nested], Rows] = reading
+            try:
+                self.rows(claimed)
+                return
+            except ValueError as error:
+                errors.append(error)
+        advice = ""
+        if len(self.chosen) > 1:
+            advice = ". If it differentiates only some of them, name those with argnums"
+        raise ValueError(
+            f"gradient must return, for each output, slopes shaped like the arguments; "
+            f"{errors[0]}{advice}"
+        )
+
+    def rows(self, claimed: Nested) -> Rows:
+        return self.reading(arrays.readable(claimed))
+
+    @property
+    def is_elementwise(self) -> bool:
+        return self.reading == self._elementwise
+
+    def _one_row(self, claimed: Nested) -> Rows:
+        """Like the argument, or a tuple with an item for each argument."""
+        return [[*chain(*map(_read, self.chosen, self._split(claimed), self.titles))]]
+
+    def _row_by_row(self, claimed: Nested) -> Rows:
+        """One such row for each output."""
+        if not _is_sequence(claimed) or len(claimed) != self.count:
+            raise ValueError(f"f has {self.count} outputs, but gradient gave {_outline(claimed)}")
+        return [self._one_row(row)[0] for row in claimed]
+
+    def _by_argument(self, claimed: Nested) -> Rows:
+        """As `jacobian` gives it: each array's slopes have the result's shape before its own."""
+        shape = getattr(self.result, "shape", (self.count,))
+        rows: Rows = [[] for _ in range(self.count)]
+        for triple in zip(self.chosen, self._split(claimed), self.titles):
+            for part, block, name in _pairs(*triple):
+                expected = (*shape, *getattr(part, "shape", ()))
+                if getattr(block, "shape", None) != expected:
+                    raise ValueError(
+                        f"the slopes by {name} need shape {expected}, got {_outline(block)}"
+                    )
+                for row, slopes in zip(rows, block.reshape(self.count, -1)):
+                    row += _floats(slopes, name)
+        return rows
+
+    def _elementwise(self, claimed: Nested) -> Rows:
+        """One slope for each element, as `cos` gives for `sin`: the Jacobian's diagonal."""
+        if len(self.chosen) != 1 or _outline(self.chosen[0]) != _outline(self.result):
+            raise ValueError("f's result is not shaped like its argument")
+        (diagonal,) = self._one_row(claimed)
+        if len(diagonal) != self.count:
+            raise ValueError("f's result is not the size of its argument")
+        return [[0.0] * j + [s] + [0.0] * (self.count - j - 1) for j, s in enumerate(diagonal)]
+
+    def _split(self, claimed: Nested) -> Nested:
+        """An item for each argument. For a lone one, the tuple around it may be left out."""
+        if len(self.chosen) == 1:
+            is_wrapped = type(claimed) is tuple and len(claimed) == 1
+            return claimed if is_wrapped and _depth(claimed) > _depth(self.chosen[0]) else [claimed]
+        if not _is_sequence(claimed) or len(claimed) != len(self.chosen):
+            raise ValueError(
+                f"expected a tuple with the slopes by {', '.join(self.titles)}, "
+                f"got {_outline(claimed)}"
+            )
+        return claimed
+
+
+def _read(argument: Nested, claimed: Nested, title: str) -> Iterator[float]:
+    """The slopes by each number of `argument`, in its order."""
+    for part, slopes, name in _pairs(argument, claimed, title):
+        if tree.is_array(part) and _is_sequence(slopes) and not tree.is_array(slopes):
+            yield from _read(part.tolist(), slopes, name)
+        elif _outline(part) == _outline(slopes):
+            yield from _floats(slopes, name)
+        else:
+            raise _mismatch(part, slopes, name)
+
+
+def _pairs(argument: Nested, claimed: Nested, name: str) -> Iterator[tuple[Nested, Nested, str]]:
+    """Each number or array of `argument`, with what is in its place in `claimed`, and its name."""
+    if isinstance(argument, dict):
+        if not isinstance(claimed, dict) or argument.keys() != claimed.keys():
+            raise _mismatch(argument, claimed, name)
+        for key in argument:
+            yield from _pairs(argument[key], claimed[key], f"{name}[{key!r}]")
+    elif isinstance(argument, (list, tuple)):
+        if not _is_sequence(claimed) or len(argument) != len(claimed):
+            raise _mismatch(argument, claimed, name)
+        for index, pair in enumerate(zip(argument, claimed)):
+            yield from _pairs(*pair, f"{name}[{index}]")
+    else:
+        yield argument, claimed, name
+
+
+def _floats(slopes: Nested, name: str) -> list[float]:
+    if tree.is_array(slopes) and slopes.dtype.kind == "f":
+        return tree.leaves(slopes)
+    try:
+        return [x.data if isinstance(x, Value) else real(x) for x in tree.leaves(slopes)]
+    except TypeError as error:
+        raise TypeError(f"gradient's slope by {name}: {error}") from None
+
+
+def _mismatch(expected: Nested, got: Nested, name: str) -> ValueError:
+    shape = getattr(expected, "shape", ())
+    is_transposed = len(shape) > 1 and shape[::-1] == getattr(got, "shape", ())
+    return ValueError(
+        f"the slopes by {name} {'are transposed' if is_transposed else 'have the wrong shape'}: "
+        f"expected {_outline(expected)}, got {_outline(got)}"
+    )
+
+
+def _is_sequence(x: Nested) -> bool:
+    return isinstance(x, (list, tuple)) or bool(tree.is_array(x) and x.ndim)
+
+
+def _depth(x: Nested) -> int:
+    """How many containers are around the first array or number."""
+    items = x.values() if isinstance(x, dict) else x
+    return 1 + _depth(next(iter(items), None)) if isinstance(x, (list, tuple, dict)) else 0
+
+
+def _outline(x: Nested) -> str:
+    if isinstance(x, dict):
+        return f"keys {[*x]}"
+    if _is_sequence(x):
+        return f"shape {x.shape}" if tree.is_array(x) else f"a sequence of {len(x)}"
+    return "None" if x is None else "one number"
