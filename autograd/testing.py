@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from autograd.calculus.derivatives import Argnums, Function
+from autograd.calculus.derivatives import Function
+from autograd.calculus.run import Argnums
 from autograd.checking.arguments import Arguments
 from autograd.checking.gradcheck import check
 from autograd.checking.report import Report

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
 from typing import TypeVar
 
-from autograd.calculus.derivatives import Argnums, Function, _choose
+from autograd.calculus.derivatives import Function, checked_argnums
+from autograd.calculus.run import Argnums, chosen
 from autograd.checking import arrays
 from autograd.support import tree
 from autograd.support.floats import real
@@ -19,9 +20,11 @@ class Arguments:
 
     def __init__(self, f: Function, args: Sequence[object], argnums: Argnums | None) -> None:
         everything = range(len(args))
-        named = _choose(everything, everything if argnums is None else argnums)
+        argnums = everything if argnums is None else checked_argnums(argnums)
+        chosen(args, argnums)  # refuses a position that is missing or is named twice
+        named = [argnums] if isinstance(argnums, int) else argnums
         self.given = args
-        self.positions: Sequence[int] = [named] if isinstance(named, int) else named
+        self.positions = [everything[position] for position in named]
         self.chosen = [args[position] for position in self.positions]
         self.titles = [_title(f, position) for position in self.positions]
         self.names: list[str] = []
@@ -45,27 +48,20 @@ class Arguments:
             ) from None
         self.names.append(name)
 
-    def replaced(self, chosen: Iterable[object]) -> list[object]:
+    def replaced(self, variables: Iterable[object]) -> list[object]:
         """All the arguments, with these in place of the chosen ones."""
-        new = dict(zip(self.positions, chosen))
+        new = dict(zip(self.positions, variables))
         return [new.get(position, given) for position, given in enumerate(self.given)]
 
-    def first_call(self, call: Callable[[list[object]], T], chosen: Sequence[object]) -> T:
+    def first_call(self, call: Callable[[list[object]], T], variables: Sequence[object]) -> T:
         """`call` on all the arguments. If it fails only for a label made variable, say so."""
         try:
-            return call(self.replaced(chosen))
+            return call(self.replaced(variables))
         except Exception as error:
             labels = [k for k, span in enumerate(self.spans) if self.whole.intersection(span)]
-            if not labels:
+            spared = [self.chosen[k] if k in labels else x for k, x in enumerate(variables)]
+            if not labels or not _works(call, self.replaced(spared)):
                 raise
-            try:
-                call(
-                    self.replaced(
-                        self.chosen[k] if k in labels else x for k, x in enumerate(chosen)
-                    )
-                )
-            except Exception:
-                raise error from None
             titles = ", ".join(self.titles[k] for k in labels)
             raise self.not_variable(f"f needs whole numbers for {titles}") from error
 
@@ -77,6 +73,14 @@ class Arguments:
             f"{reason}, so it cannot be nudged. Name the arguments to check with argnums, as in "
             f"argnums={example}, and the others are passed as they are"
         )
+
+
+def _works(call: Callable[[list[object]], object], args: list[object]) -> bool:
+    try:
+        call(args)
+    except Exception:
+        return False
+    return True
 
 
 def _title(f: Function, position: int) -> str:

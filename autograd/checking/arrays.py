@@ -4,133 +4,117 @@ Whoever holds such an array has imported its library, so that is found in `sys.m
 """
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from operator import itemgetter
 
 from autograd.checking.precision import DOUBLE, SINGLE, Precision
+from autograd.support import tree
 
-Nested = Any  # numbers and arrays of any library, in lists, tuples and dicts
+KINDS = [("numpy", "ndarray"), ("numpy", "generic"), ("torch", "Tensor"), ("jax", "Array")]
+FOREIGN = {"torch", "jax"}
+
+Maker = Callable[[Sequence[float]], object]
 
 
 def library(x: object) -> str | None:
     """The name of the library whose array or scalar this is, if any."""
     if type(x) is float:
         return None
-    for name, kind in (
-        ("numpy", "ndarray"),
-        ("numpy", "generic"),
-        ("torch", "Tensor"),
-        ("jax", "Array"),
-    ):
+    for name, kind in KINDS:
         if isinstance(x, getattr(sys.modules.get(name), kind, ())):
             return name
     return None
 
 
-def parts(nested: Nested) -> Iterator[Nested]:
-    """The numbers and the whole arrays that the containers hold."""
-    if isinstance(nested, (list, tuple, dict)):
-        for item in nested.values() if isinstance(nested, dict) else nested:
-            yield from parts(item)
-    else:
-        yield nested
+def libraries(nested: object) -> set[str | None]:
+    return {*map(library, tree.parts(nested))}
 
 
-def mapped(change: Callable[[Nested], object], nested: Nested) -> Nested:
-    """The same containers, with `change` applied to each of their `parts`."""
-    if isinstance(nested, dict):
-        return {key: mapped(change, item) for key, item in nested.items()}
-    if isinstance(nested, (list, tuple)):
-        return getattr(nested, "_make", type(nested))([mapped(change, item) for item in nested])
-    return change(nested)
-
-
-def readable(nested: Nested) -> Nested:
+def readable(nested: object) -> object:
     """The same containers and numbers, with NumPy's arrays for those of the other libraries."""
-
-    def convert(x: Nested) -> object:
-        if library(x) in (None, "numpy"):
-            return x
-        return sys.modules["numpy"].asarray(x.detach().cpu() if library(x) == "torch" else x)
-
-    return mapped(convert, nested)
+    return tree.map_parts(_as_numpy, nested)
 
 
-def precision_of(nested: Nested) -> Precision:
+def _as_numpy(x: object) -> object:
+    name = library(x)
+    if name not in FOREIGN:
+        return x
+    _dtype(x)  # refuses one that NumPy lacks
+    if name == "torch":
+        return sys.modules["torch"].Tensor.numpy(x, force=True)
+    return sys.modules["numpy"].asarray(x)
+
+
+def precision_of(nested: object) -> Precision:
     """That of the coarsest floats in these containers."""
-    kinds = {_kind(x) for x in parts(nested)}
-    if coarse := [kind for kind in kinds if "float" in kind and kind.endswith("16")]:
-        raise TypeError(f"{coarse[0]} has too few digits to check a gradient in: use float32")
-    return SINGLE if "float32" in kinds else DOUBLE
+    return SINGLE if "float32" in map(_dtype, tree.parts(nested)) else DOUBLE
 
 
-def _kind(x: Nested) -> str:
-    return str(x.dtype).removeprefix("torch.") if library(x) else "float64"
+def _dtype(x: object) -> str:
+    """The kind of float that x has. An integer has to become a float64 to be nudged."""
+    name = str(getattr(x, "dtype", "")).removeprefix("torch.")
+    if name.startswith(("float16", "bfloat16", "float8")):
+        raise TypeError(f"{name} has too few digits to check a gradient in: convert to float32")
+    return "float32" if name == "float32" else "float64"
 
 
-def maker(given: Nested) -> Callable[[Sequence[float]], Nested]:
+def maker(given: Sequence[object]) -> Callable[[Sequence[float]], list[object]]:
     """A function that puts new numbers into fresh containers and arrays like those `given`."""
     makers, start = [], 0
-    for x in parts(given):
-        size = readable(x).size if library(x) else 1
+    for x in tree.parts(given):
+        size = len(tree.leaves(_as_numpy(x)))
         makers.append((_part_maker(x), slice(start, start + size)))
         start += size
 
-    def make(numbers: Sequence[float]) -> Nested:
+    def make(numbers: Sequence[float]) -> list[object]:
         made = (make_part(numbers[span]) for make_part, span in makers)
-        return mapped(lambda _: next(made), given)
+        return [tree.map_parts(partial(next, made), argument) for argument in given]
 
     return make
 
 
-def _part_maker(x: Nested) -> Callable[[Sequence[float]], object]:
-    """Integers become floats, since they are to be nudged. All else keeps its kind."""
+def _part_maker(x: object) -> Maker:
     name = library(x)
     if not name:
         return lambda numbers: numbers[0]
     numpy, module = sys.modules["numpy"], sys.modules[name]
-    kind = _kind(x) if "float" in _kind(x) else "float64"
+    dtype, shape = _dtype(x), numpy.shape(x)
 
-    def plain(numbers: Sequence[float]) -> Nested:
-        return numpy.array(numbers, kind).reshape(x.shape)
+    def array(numbers: Sequence[float]) -> object:
+        return numpy.array(numbers, dtype).reshape(shape)
 
     if name == "torch":
-        tensor = partial(module.tensor, device=x.device, requires_grad=x.requires_grad)
-        return lambda numbers: tensor(plain(numbers))
+        options = {option: getattr(x, option) for option in ("device", "requires_grad")}
+        return lambda numbers: module.tensor(array(numbers), **options)
     if name == "jax":
-        return lambda numbers: module.device_put(plain(numbers))
-    if isinstance(x, numpy.generic):
-        return lambda numbers: plain(numbers)[()]
-    return lambda numbers: plain(numbers).view(type(x))
+        return lambda numbers: module.device_put(array(numbers))
+    return array if tree.is_array(x) else lambda numbers: numpy.dtype(dtype).type(numbers[0])
 
 
-def own_gradient(
-    f: Callable[..., Nested], name: str, positions: Sequence[int]
-) -> Callable[..., Nested]:
-    """The slopes that PyTorch or JAX works out for `f`: a row for each output."""
-    module = sys.modules[name]
-
-    def by_jax(*args: Nested) -> Nested:
-        jacobian = module.jacrev(lambda *xs: _flat(module.numpy, f(*xs)), tuple(positions))(*args)
-        rows = range(len(next(parts(jacobian))))
-        jacobian = readable(jacobian)
-        # JAX sorts the keys of a dict, which does no harm: slopes are matched by key.
-        return [mapped(lambda block, j=j: block[j], jacobian) for j in rows]  # type: ignore[misc]
-
-    def by_torch(*args: Nested) -> Nested:
-        chosen = tuple(args[position] for position in positions)
-        inputs = [x.requires_grad_() for x in parts(chosen)]
-        rows = []
-        with module.enable_grad():
-            # An output that does not depend on the inputs still needs a graph to be asked.
-            for y in _flat(module, f(*args)) + inputs[0].reshape(-1)[:0].sum():
-                slopes = module.autograd.grad(y, inputs, retain_graph=True, materialize_grads=True)
-                rows.append(mapped(partial(next, iter(slopes)), chosen))
-        return rows
-
-    return by_torch if name == "torch" else by_jax
+# With no gradient= of the user's, a tensor's own library is asked. Each gives a row per output.
 
 
-def _flat(module: Nested, result: Nested) -> Nested:
-    return module.concatenate([module.ravel(y) for y in parts(result)])
+def jax_gradient(f: Callable[..., object], positions: Sequence[int], *args: object) -> object:
+    jax = sys.modules["jax"]
+
+    def flat(*args: object) -> object:
+        return jax.numpy.concatenate([*map(jax.numpy.ravel, tree.parts(f(*args)))])
+
+    jacobian = readable(jax.jacrev(flat, tuple(positions))(*args))
+    count = sys.modules["numpy"].shape(tree.parts(jacobian)[0])[0]
+    return [jax.tree.map(itemgetter(j), jacobian) for j in range(count)]
+
+
+def torch_gradient(f: Callable[..., object], positions: Sequence[int], *args: object) -> object:
+    torch = sys.modules["torch"]
+    chosen = tuple(args[position] for position in positions)
+    inputs = [*map(torch.Tensor.requires_grad_, tree.parts(chosen))]
+    rows = []
+    with torch.enable_grad():
+        outputs = torch.cat([torch.as_tensor(y).ravel() for y in tree.parts(f(*args))])
+        # An output that was detached from the inputs needs some graph to be asked for its 0.
+        for y in outputs + inputs[0].ravel()[:0].sum():
+            slopes = torch.autograd.grad(y, inputs, retain_graph=True, materialize_grads=True)
+            rows.append(tree.map_parts(partial(next, iter(slopes)), chosen))
+    return rows

@@ -4,14 +4,14 @@ from array import array
 from collections.abc import Iterator, Sequence
 from math import isfinite
 
-from autograd.calculus.derivatives import Function, operand
+from autograd.calculus.derivatives import Function
+from autograd.calculus.run import operand
 from autograd.checking import arrays
 from autograd.checking.arguments import Arguments
-from autograd.checking.arrays import Nested
 from autograd.checking.differences import Sample
 from autograd.checking.layouts import Layout
 from autograd.checking.precision import SINGLE, total
-from autograd.checking.probe import Probe
+from autograd.checking.probe import Probe, Quiet
 from autograd.support import tree
 from autograd.value import Value
 
@@ -68,7 +68,8 @@ class HandProbe(Probe):
         return values
 
     def samples(self, i: int, h: float, chosen: Sequence[int]) -> list[Sample]:
-        values, rows = self.values(i, h), self.layout.rows(self.gradient(*self._moved(i, h)))
+        values = Quiet().run(self.values, i, h)
+        rows = self.layout.rows(Quiet().run(self.gradient, *self._moved(i, h)))
         ulp, samples = self.precision.ulp, []
         for j in chosen:
             y, slope = values[j], rows[j][i]
@@ -82,6 +83,6 @@ class HandProbe(Probe):
         return self.arguments.replaced(self._make(numbers))
 
 
-def _numbers(result: Nested) -> list[float]:
+def _numbers(result: object) -> list[float]:
     outputs = map(operand, tree.leaves(arrays.readable(result)))
     return [y.data if isinstance(y, Value) else y for y in outputs]

@@ -2,8 +2,10 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from functools import partial
 
-from autograd.calculus.derivatives import Argnums, Function
+from autograd.calculus.derivatives import Function
+from autograd.calculus.run import Argnums
 from autograd.checking import arrays
 from autograd.checking.arguments import Arguments
 from autograd.checking.blame import blame
@@ -65,8 +67,8 @@ def check(
 def _probe(
     f: Function, arguments: Arguments, wrt: Iterable[Value] | Value, gradient: Function | None
 ) -> Probe:
-    libraries = {*map(arrays.library, arrays.parts(arguments.chosen))}
-    if gradient is None and not libraries & {"torch", "jax"}:
+    libraries = arrays.libraries(arguments.chosen)
+    if gradient is None and not libraries & arrays.FOREIGN:
         return GraphProbe(f, arguments, wrt)
     if tree.leaves(tree.as_tree(wrt)):
         raise TypeError("gradient= and tensors are for the arguments of f, so leave out wrt=")
@@ -74,7 +76,8 @@ def _probe(
         name = "torch" if "torch" in libraries else "jax"
         if arguments.whole or (name == "torch" and len(libraries) > 1):
             raise arguments.not_variable(f"an argument is not one of {name}'s float arrays")
-        gradient = arrays.own_gradient(f, name, arguments.positions)
+        own = arrays.torch_gradient if name == "torch" else arrays.jax_gradient
+        gradient = partial(own, f, arguments.positions)
     return HandProbe(f, arguments, gradient)
 
 

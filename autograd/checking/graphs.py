@@ -4,11 +4,13 @@ from collections.abc import Iterable, Sequence
 from math import ulp
 
 from autograd.backward import backpropagate, topological_order
-from autograd.calculus.derivatives import Function, operand
+from autograd.calculus.derivatives import Function
+from autograd.calculus.inside import AsNumbers
+from autograd.calculus.run import operand
 from autograd.checking.arguments import Arguments
 from autograd.checking.differences import Sample
 from autograd.checking.precision import total
-from autograd.checking.probe import Probe
+from autograd.checking.probe import Probe, Quiet
 from autograd.support import tree
 from autograd.support.listening import Listener
 from autograd.value import Operand, Value, serials
@@ -71,7 +73,9 @@ class GraphProbe(Probe):
         leaf = self.leaves[i]
         try:
             leaf.data = self.point[i] + h
-            outputs = tree.leaves(self._call(self.arguments.replaced(self._variables())))
+            outputs = tree.leaves(
+                Quiet().run(self._call, self.arguments.replaced(self._variables()))
+            )
             if len(outputs) != len(self.outputs) or complex in map(type, outputs):
                 raise ValueError(f"f no longer gives {len(self.outputs)} real outputs")
             # An output that is the leaf itself must keep the number that the leaf has now.
@@ -84,7 +88,8 @@ class GraphProbe(Probe):
         return variables
 
     def _call(self, args: list[object]) -> object:
-        return self.f(*args)
+        inputs = self.leaves[: len(self.arguments.numbers)]
+        return AsNumbers(inputs, self.arguments.chosen).run(self.f, *args)
 
 
 class _Uses(Listener):

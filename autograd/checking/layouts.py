@@ -3,12 +3,12 @@
 A row holds one output's slopes by all the inputs, in order.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from typing import TypeGuard
 
 from autograd.checking import arrays
 from autograd.checking.arguments import Arguments
-from autograd.checking.arrays import Nested
 from autograd.support import tree
 from autograd.support.floats import real
 from autograd.value import Value
@@ -19,18 +19,18 @@ Rows = list[list[float]]
 class Layout:
     """The first reading that fits what the gradient returned at the centre."""
 
-    def __init__(self, arguments: Arguments, result: Nested, claimed: Nested) -> None:
-        self.chosen, self.titles = arrays.readable(arguments.chosen), arguments.titles
+    def __init__(self, arguments: Arguments, result: object, claimed: object) -> None:
+        self.chosen, self.titles = [*map(arrays.readable, arguments.chosen)], arguments.titles
         self.result = arrays.readable(result)
         self.count = len(tree.leaves(self.result))
         readings = [self._one_row, self._row_by_row, self._by_argument, self._elementwise]
-        if {*map(arrays.library, arrays.parts(claimed))} & {"torch", "jax"}:
+        if arrays.libraries(claimed) & arrays.FOREIGN:
             readings[1:3] = readings[2], readings[1]  # where both fit, theirs is by argument
         if self.count > 1:
             readings.remove(self._one_row)
         errors = []
         for reading in readings:
-            self.reading: Callable[[Nested], Rows] = reading
+            self.reading: Callable[[object], Rows] = reading
             try:
                 self.rows(claimed)
                 return
@@ -44,31 +44,31 @@ class Layout:
             f"{errors[0]}{advice}"
         )
 
-    def rows(self, claimed: Nested) -> Rows:
+    def rows(self, claimed: object) -> Rows:
         return self.reading(arrays.readable(claimed))
 
     @property
     def is_elementwise(self) -> bool:
         return self.reading == self._elementwise
 
-    def _one_row(self, claimed: Nested) -> Rows:
+    def _one_row(self, claimed: object) -> Rows:
         """Like the argument, or a tuple with an item for each argument."""
         return [[*chain(*map(_read, self.chosen, self._split(claimed), self.titles))]]
 
-    def _row_by_row(self, claimed: Nested) -> Rows:
+    def _row_by_row(self, claimed: object) -> Rows:
         """One such row for each output."""
         if not _is_sequence(claimed) or len(claimed) != self.count:
             raise ValueError(f"f has {self.count} outputs, but gradient gave {_outline(claimed)}")
         return [self._one_row(row)[0] for row in claimed]
 
-    def _by_argument(self, claimed: Nested) -> Rows:
+    def _by_argument(self, claimed: object) -> Rows:
         """As `jacobian` gives it: each array's slopes have the result's shape before its own."""
         shape = getattr(self.result, "shape", (self.count,))
         rows: Rows = [[] for _ in range(self.count)]
         for triple in zip(self.chosen, self._split(claimed), self.titles):
             for part, block, name in _pairs(*triple):
                 expected = (*shape, *getattr(part, "shape", ()))
-                if getattr(block, "shape", None) != expected:
+                if not tree.is_array(block) or block.shape != expected:
                     raise ValueError(
                         f"the slopes by {name} need shape {expected}, got {_outline(block)}"
                     )
@@ -76,7 +76,7 @@ class Layout:
                     row += _floats(slopes, name)
         return rows
 
-    def _elementwise(self, claimed: Nested) -> Rows:
+    def _elementwise(self, claimed: object) -> Rows:
         """One slope for each element, as `cos` gives for `sin`: the Jacobian's diagonal."""
         if len(self.chosen) != 1 or _outline(self.chosen[0]) != _outline(self.result):
             raise ValueError("f's result is not shaped like its argument")
@@ -85,11 +85,12 @@ class Layout:
             raise ValueError("f's result is not the size of its argument")
         return [[0.0] * j + [s] + [0.0] * (self.count - j - 1) for j, s in enumerate(diagonal)]
 
-    def _split(self, claimed: Nested) -> Nested:
+    def _split(self, claimed: object) -> Sequence[object]:
         """An item for each argument. For a lone one, the tuple around it may be left out."""
         if len(self.chosen) == 1:
-            is_wrapped = type(claimed) is tuple and len(claimed) == 1
-            return claimed if is_wrapped and _depth(claimed) > _depth(self.chosen[0]) else [claimed]
+            if type(claimed) is tuple and len(claimed) == 1:
+                return claimed if _depth(claimed) > _depth(self.chosen[0]) else [claimed]
+            return [claimed]
         if not _is_sequence(claimed) or len(claimed) != len(self.chosen):
             raise ValueError(
                 f"expected a tuple with the slopes by {', '.join(self.titles)}, "
@@ -98,7 +99,7 @@ class Layout:
         return claimed
 
 
-def _read(argument: Nested, claimed: Nested, title: str) -> Iterator[float]:
+def _read(argument: object, claimed: object, title: str) -> Iterator[float]:
     """The slopes by each number of `argument`, in its order."""
     for part, slopes, name in _pairs(argument, claimed, title):
         if tree.is_array(part) and _is_sequence(slopes) and not tree.is_array(slopes):
@@ -109,7 +110,7 @@ def _read(argument: Nested, claimed: Nested, title: str) -> Iterator[float]:
             raise _mismatch(part, slopes, name)
 
 
-def _pairs(argument: Nested, claimed: Nested, name: str) -> Iterator[tuple[Nested, Nested, str]]:
+def _pairs(argument: object, claimed: object, name: str) -> Iterator[tuple[object, object, str]]:
     """Each number or array of `argument`, with what is in its place in `claimed`, and its name."""
     if isinstance(argument, dict):
         if not isinstance(claimed, dict) or argument.keys() != claimed.keys():
@@ -125,7 +126,7 @@ def _pairs(argument: Nested, claimed: Nested, name: str) -> Iterator[tuple[Neste
         yield argument, claimed, name
 
 
-def _floats(slopes: Nested, name: str) -> list[float]:
+def _floats(slopes: object, name: str) -> list[float]:
     if tree.is_array(slopes) and slopes.dtype.kind == "f":
         return tree.leaves(slopes)
     try:
@@ -134,7 +135,7 @@ def _floats(slopes: Nested, name: str) -> list[float]:
         raise TypeError(f"gradient's slope by {name}: {error}") from None
 
 
-def _mismatch(expected: Nested, got: Nested, name: str) -> ValueError:
+def _mismatch(expected: object, got: object, name: str) -> ValueError:
     shape = getattr(expected, "shape", ())
     is_transposed = len(shape) > 1 and shape[::-1] == getattr(got, "shape", ())
     return ValueError(
@@ -143,17 +144,17 @@ def _mismatch(expected: Nested, got: Nested, name: str) -> ValueError:
     )
 
 
-def _is_sequence(x: Nested) -> bool:
+def _is_sequence(x: object) -> TypeGuard[Sequence[object]]:
     return isinstance(x, (list, tuple)) or bool(tree.is_array(x) and x.ndim)
 
 
-def _depth(x: Nested) -> int:
+def _depth(x: object) -> int:
     """How many containers are around the first array or number."""
-    items = x.values() if isinstance(x, dict) else x
-    return 1 + _depth(next(iter(items), None)) if isinstance(x, (list, tuple, dict)) else 0
+    pairs = tree.items(x)
+    return 0 if pairs is None else 1 + next((_depth(item) for _, item in pairs), 0)
 
 
-def _outline(x: Nested) -> str:
+def _outline(x: object) -> str:
     if isinstance(x, dict):
         return f"keys {[*x]}"
     if _is_sequence(x):

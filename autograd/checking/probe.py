@@ -68,11 +68,8 @@ class Probe(ABC):
         """One for each input and output."""
         numpy = sys.modules.get("numpy")
         with numpy.errstate(all="ignore") if numpy else nullcontext():
-            return _Quiet().run(self._checks)
-
-    def _checks(self) -> list[Check]:
-        self._require_repeatable(0, times=1)
-        return [check for i in range(len(self.inputs)) for check in self._check_input(i)]
+            self._require_repeatable(0, times=1)
+            return [check for i in range(len(self.inputs)) for check in self._check_input(i)]
 
     def _check_input(self, i: int) -> Iterator[Check]:
         """From a few values if they do, and else from the ladder."""
@@ -167,7 +164,7 @@ class Probe(ABC):
                     )
 
 
-class _Quiet(Listener):
+class Quiet(Listener):
     """A step may leave the domain of f, and that is no news to the user."""
 
     def on_warn_not_finite(self, *ignored: object) -> None:

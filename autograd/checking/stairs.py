@@ -37,6 +37,9 @@ class Suspect(NamedTuple):
 
     def _value_has_stairs(self) -> bool:
         flat, gap = not self.verdict.slope, self._gap
+        # Rounding can hide a bounded function everywhere, but not one that climbs for ever.
+        if flat and any(map(self._claim_persists, (-1, 1))):
+            return False
 
         def leaves_tangent(h: float) -> bool:
             """Whether f has moved at all, if it was flat; or else halfway towards the claim."""
@@ -49,8 +52,7 @@ class Suspect(NamedTuple):
             jump = self._find_jump(self._rise, span, enough)
             if jump and self._goes_on_as_before(*jump):
                 return True
-        # Rounding can hide a bounded function everywhere, but not one that climbs for ever.
-        return flat and not moved and not any(map(self._claim_persists, (-1, 1)))
+        return flat and not moved
 
     def _claim_has_stairs(self) -> bool:
         """As 1 − σ(x) has for a large x: it moves in jumps, each the last digit of its largest."""
@@ -125,8 +127,10 @@ class Suspect(NamedTuple):
         return abs(after) < noise + (slope + gap) / 4 and abs(after - before) < noise + gap / 10
 
     def _claim_persists(self, side: int) -> bool:
-        return all(
+        """Whether, on one side, f never moves and the claimed slope never fades."""
+        steps = self._wide_steps()
+        return len(steps) > 5 and all(
             self.value(side * h) == self.centre.value
             and self.claim(side * h) / self.centre.slope > 0.5
-            for h in self._wide_steps()
+            for h in steps
         )
