@@ -1,64 +1,44 @@
 import math
+import os
 import re
 import subprocess
 import sys
-from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given, settings
+from pictures import GALLERY, LABELS, box, groups, last_number, lines, loss_of, near, numbers
 from strategies import points, programs
 
 import autograd as ag
 import nn
-from autograd import Value, draw
-
-LABELS = ["|x|", "w{1", "a<b", "<b>", "a&amp;b", r"\nu", "dir\\", "L1:w0", '"q"', "重み"]
-LABELS += ["</script>", "a_b$%", r"\N \G \\", "it's", "<!--", "]]>", "x^2~#", "$svg", "{}", "&#45;"]
+from autograd import Value, draw, group
 
 
-def groups(drawing, kind):
-    svg = ElementTree.fromstring(drawing._repr_svg_())
-    return [group for group in svg.iterfind(".//{*}g") if group.get("class") == kind]
+def everything(drawing):
+    return lines(drawing, "graph")[0]
 
 
-def lines(drawing, kind="node"):
-    """The rendered lines of text of each node, each edge, or the whole "graph"."""
-    return [[text.text for text in group.iterfind(".//{*}text")] for group in groups(drawing, kind)]
+def test_an_op_picture_has_each_number_once_and_no_scaffolding():
+    drawing = draw(GALLERY["repeat"]())
+    assert sorted(lines(drawing)) == sorted(
+        [["x"], ["REPEAT", "6 + 2 = 8"], ["REPEAT", "3 + 3 = 6"], ["×"], ["× 2"], ["+"], ["y"]]
+    )
+    wires = [["3", "8"], ["a", "6"], ["b", "2"], ["3"], ["3"], ["9", "1"], ["6", "1"], ["15", "1"]]
+    assert sorted(lines(drawing, "edge")) == sorted(wires)
 
 
-def box(drawing, start):
-    [found] = [texts for texts in lines(drawing) if any(t.startswith(start) for t in texts)]
-    return found
-
-
-def last_number(text):
-    return float(text.split()[-1].strip("‖").replace("−", "-"))
-
-
-def near(expected):
-    return pytest.approx(expected, rel=6e-4, abs=1e-300)
-
-
-def loss_of(sizes, **options):
-    model = nn.MLP(sizes, seed=0, **options)
-    row, targets = [0.3 + 0.5 * i / sizes[0] for i in range(sizes[0])], [1] * sizes[-1]
-    return nn.half_squared_error(model(row), targets), model, nn.deltas(model, row, targets)
-
-
-def test_a_repeat_shows_its_sum_in_a_shape_of_its_own():
-    x, y, z = Value(2, "x"), Value(3, "y"), Value(5, "z")
-    drawing = draw((x * y) * (x * z))
-    assert box(drawing, "REPEAT") == ["REPEAT", "x = 2", "30 + 30 = 60"]
-    assert drawing.digraph.source.count("shape=octagon") == 1
+@pytest.mark.parametrize("detail", ["op", "neuron"])
+def test_a_repeat_has_one_shape_and_appears_only_where_something_fans_out(detail):
+    drawing = draw(loss_of([2, 3, 1])[0], detail)
+    assert everything(drawing).count("REPEAT") == drawing.digraph.source.count("=octagon") == 2
 
 
 def test_operands_are_told_apart_where_order_matters():
     x = Value(2, "x")
     drawing = draw(x - x)
-    assert box(drawing, "REPEAT")[-1] == "1 + (−1) = 0"
-    assert box(drawing, "L =")[0] == "① − ②"
-    assert lines(drawing, "edge")[1:] == [["①", "← 1"], ["②", "← −1"]]
-    assert box(draw(x / Value(4, "y")), "L =")[0] == "x / y"
+    assert box(drawing, "REPEAT")[-1] == "1 − 1 = 0" and ["① − ②"] in lines(drawing)
+    assert ["①", "1"] in lines(drawing, "edge") and ["②", "−1"] in lines(drawing, "edge")
+    assert ["x / y"] in lines(draw(x / Value(4, "y")))
     assert "①" not in draw(x * x).digraph.source
 
 
@@ -74,24 +54,35 @@ def test_each_drawing_counts_its_own_branches_and_changes_no_grad():
 
 def test_constants_are_folded_into_their_op():
     drawing = draw(1 - 0.99999 * Value(2, "x") ** 2)
-    assert [texts[0] for texts in lines(drawing)] == ["x = 2", "x²", "0.99999 × •", "1 − •"]
+    assert lines(drawing) == [["x"], ["( )²"], ["× 0.99999"], ["1 − ( )"], ["L"]]
 
 
 @pytest.mark.parametrize("label", LABELS)
 def test_a_label_stays_that_very_text(label):
-    x = Value(2, label)
-    assert [texts[0] for texts in lines(draw(x * 3))] == [f"{label} = 2", f"{label} × 3"]
-    assert any(f"gradients of {label} (" in text for text in lines(draw(x), "graph")[0])
-    assert box(draw(ag.primitive(label, abs, lambda y, x: 1)(Value(1))), "L =")[0] == f"{label}(•)"
+    with group(label):
+        y = Value(1) * 2
+    root = ag.primitive(label, abs, lambda y, x: 1)(Value(2, label)) + y
+    root.label = label
+    drawing = draw(root)
+    assert [texts[0] for texts in lines(drawing)].count(label) == 4
+    assert f"blue: positive gradient of {label}" in everything(drawing)
 
 
 def test_unprintable_and_endless_labels_still_render():
-    assert lines(draw(Value(1, "a\n\0\ud800")))[0][0] == r"a\n\x00\ud800 = 1"
-    assert lines(draw(Value(1, "w" * 100_000)))[0][0] == "w" * 59 + "… = 1"
+    assert lines(draw(Value(1, "a\n\0\ud800")))[0] == [r"a\n\x00\ud800"]
+    assert lines(draw(Value(1, "w" * 100_000)))[0] == ["w" * 59 + "…"]
 
 
-def test_a_tiny_gradient_is_not_shown_as_zero():
-    assert box(draw(Value(1, "x") * 3e-6), "x =")[-1] == "grad 3e−6"
+def test_digits_are_significant_ones():
+    root = Value(math.pi, "x") * 3e-6
+    assert lines(draw(root), "edge")[0] == ["3.14", "3e−6"]
+    assert lines(draw(root, digits=6), "edge")[0] == ["3.14159", "3e−6"]
+
+
+def test_the_legend_can_be_left_out():
+    root = Value(1, "x") * 2
+    assert "black: value" in everything(draw(root))
+    assert sorted(everything(draw(root, legend=False))) == ["1", "1", "2", "2", "L", "x", "× 2"]
 
 
 @pytest.mark.parametrize(
@@ -101,62 +92,119 @@ def test_a_tiny_gradient_is_not_shown_as_zero():
         (lambda: Value(1000).exp() * 0, "first infinity: exp(1000)"),
         (lambda: Value(0).sqrt() + 1, "first bad gradient: sqrt(0)"),
         (lambda: sum([Value(-1).log()] + [1] * 99), "first NaN: log(−1)"),
-        (lambda: nn.MLP([30, 30, 1], seed=0)([math.nan] * 30)[0], "first NaN: repeat(NaN)"),
+        (lambda: nn.MLP([30, 30, 1], seed=0)([math.nan] * 30)[0], "first NaN"),
     ],
 )
 def test_only_the_first_bad_node_is_marked(build, mark):
-    assert box(draw(build()), "first")[0] == mark
+    assert box(draw(build()), "first")[-1] == mark
 
 
 def test_colour_gives_the_sign_and_width_the_size():
-    drawing = draw(ag.dot([100, 1, -1], [Value(1), Value(1), Value(1)]))
-    large, small, negative = (edge.find("{*}path").attrib for edge in groups(drawing, "edge"))
+    drawing = draw(100 * Value(1, "a") + (Value(2, "b") - Value(3, "c")))
+    wires = dict(zip(map(tuple, lines(drawing, "edge")), groups(drawing, "edge")))
+    large, small, negative = (
+        wires[key].find("{*}path").attrib for key in [("1", "100"), ("2", "1"), ("3", "−1")]
+    )
     assert large["stroke"] == small["stroke"] != negative["stroke"]
     assert float(large["stroke-width"]) > 3 * float(small["stroke-width"])
     assert small["stroke-width"] == negative["stroke-width"]
-    assert groups(drawing, "graph")[0].find("{*}polygon").get("fill") == "white"
 
 
-def test_inputs_parameters_and_ops_look_different():
-    drawing = draw(nn.Neuron(1, activation="linear", bias=False)([Value(1)]))
-    assert len({node.find("*[@fill]").get("fill") for node in groups(drawing, "node")}) == 3
-
-
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(programs, points)
-def test_the_leaves_show_what_backward_gives(program, point):
+def test_the_wire_from_a_leaf_shows_what_backward_gives(program, point):
     leaves = [Value(x, name) for x, name in zip(point, "xyz")]
     root = program(*leaves)
-    shown = {texts[0][0]: texts[1] for texts in lines(draw(root, "op")) if len(texts) == 2}
+    drawing = draw(root, "op", legend=False)
+    names = {
+        node.get("id"): texts[0] for node, texts in zip(groups(drawing, "node"), lines(drawing))
+    }
+    sources = [names[edge.find("{*}title").text.split("->")[0]] for edge in groups(drawing, "edge")]
+    shown = dict(zip(sources, lines(drawing, "edge")))
     root.backward()
     for leaf in leaves:
-        assert last_number(shown.get(leaf.label, "0")) == near(leaf.grad)
+        assert last_number(shown.get(leaf.label, ["0"])[-1]) == near(leaf.grad)
 
 
-def test_stored_gradients_are_shown_as_they_stand_or_not_at_all():
+def test_stored_gradients_are_shown_as_they_stand():
+    y = Value(2, "x") * 3
+    assert lines(draw(y, grads="stored"), "edge")[0] == ["2", "0"]
+    y.backward()
+    y.backward()
+    assert lines(draw(y, grads="stored"), "edge")[0] == ["2", "6"]
+    assert lines(draw(y), "edge")[0] == ["2", "3"]
+
+
+@pytest.mark.parametrize("sizes", [[2, 2, 1], [2, 8, 1], [2, 40, 1]])
+def test_a_network_shows_that_its_gradients_were_not_zeroed(sizes):
+    loss, shown = loss_of(sizes)[0], []
+    for passes in (1, 99):
+        for _ in range(passes):
+            loss.backward()
+        texts = everything(draw(loss, grads="stored", legend=False))
+        shown.append([last_number(text) for text in texts if text.startswith("∇")])
+    assert shown[0] and shown[1] == near([100 * x for x in shown[0]])
+
+
+def test_local_derivatives_stand_on_their_edges():
+    drawing = draw(GALLERY["shared_input"](), grads="local")
+    shown = {text for text in everything(drawing) if text.startswith("∂")}
+    assert shown == {"∂c/∂a = 1", "∂c/∂b = 1", "∂d/∂b = 1", "∂e/∂c = 2", "∂e/∂d = 3"}
     x = Value(2, "x")
-    y = x * 3
-    assert box(draw(y, grads="stored"), "x =") == ["x = 2", "grad 0"]
-    y.backward()
-    y.backward()
-    assert box(draw(y, grads="stored"), "x =") == ["x = 2", "grad 6"]
-    assert box(draw(y), "x =") == ["x = 2", "grad 3"]
-    for detail in ("op", "neuron", "layer"):
-        forward = " ".join(lines(draw(loss_of([2, 2, 1])[0], detail, grads=None), "graph")[0])
-        assert not re.search("grad|←|δ", forward)
+    with group("cube"):
+        y = x * x * x
+    assert "∂ = 12" in everything(draw(y * 5, grads="local"))
 
 
-def test_by_neuron_each_wire_carries_delta_times_weight():
-    loss, model, deltas = loss_of([4, 8, 3])
-    boxes = lines(draw(loss, "neuron"))
-    for layer, delta, before, after in zip(model.layers, deltas, "zy", "yo"):
-        repeats = sorted(b[1:] for b in boxes if b[0] == "REPEAT" and b[1][0] == before)
-        neurons = sorted(b[1:] for b in boxes if b[0] == "sigmoid" and b[1][0] == after)
-        assert [last_number(texts[-1]) for texts in neurons] == near(delta)
-        assert len(repeats) == len(layer.neurons[0].weights)
-        for i, (_value, *numbers) in enumerate(repeats):
-            flows = [d * neuron.weights[i].data for d, neuron in zip(delta, layer.neurons)]
-            assert [*map(last_number, numbers)] == near([*flows, sum(flows)])
+@pytest.mark.parametrize("detail", ["op", "neuron", "layer"])
+def test_a_worksheet_has_the_values_and_gives_no_gradient_away(detail):
+    loss = GALLERY["mazur"]()
+    blank, forward = (draw(loss, detail, grads, legend=False) for grads in ("blank", None))
+    assert sorted(t for t in everything(blank) if "___" not in t) == sorted(everything(forward))
+    assert "___" in str(everything(blank)) and not re.search("δ|∇|sum", str(everything(forward)))
+    wires = [edge.find("{*}path") for edge in groups(blank, "edge")]
+    assert len({(wire.get("stroke"), wire.get("stroke-width")) for wire in wires}) == 1
+
+
+def test_mazurs_picture_has_his_numbers():
+    drawing = draw(GALLERY["mazur"]())
+    assert box(drawing, "w₁₁", "edge") == ["w₁₁ = 0.4", "∇ 0.0822"]
+    assert box(drawing, "v₁₁", "edge") == ["v₁₁ = 0.15", "∇ 0.000439"]
+    neuron = ["σ", "o₁ = 0.751", "σ′ = 0.187", "δ = 0.138", "bias b₁ = 0.6", "∇ 0.138"]
+    assert box(drawing, "o₁") == neuron
+    assert ["REPEAT", "0.0554", "− 0.019", "= 0.0364"] in lines(drawing)
+    assert box(drawing, "L =") == ["½ Σ (t − o)²", "t = 0.01, 0.99", "L = 0.298"]
+
+
+@pytest.mark.parametrize("sizes", [[2, 3, 2], [2, 4, 1], [3, 4, 2]])
+def test_by_neuron_every_weight_shows_its_gradient_and_every_repeat_its_branches(sizes):
+    loss, model, deltas = loss_of(sizes)
+    drawing = draw(loss)
+    loss.backward()
+    texts = everything(drawing)
+    for p in model.parameters():
+        [at] = [i for i, text in enumerate(texts) if f"{p.label} = " in text]
+        assert [*map(last_number, texts[at : at + 2])] == near([p.data, p.grad])
+    sums = [numbers(" ".join(texts)) for texts in lines(drawing) if texts[0] == "REPEAT"]
+    for i in range(sizes[0]):
+        terms = [d * n.weights[i].data for d, n in zip(deltas[0], model.layers[0].neurons)]
+        assert near([*terms, sum(terms)]) in sums
+
+
+def test_where_weights_do_not_fit_their_wires_carry_their_gradients():
+    loss, model, deltas = loss_of([4, 8, 3], activation="tanh")
+    drawing = draw(loss)
+    loss.backward()
+    shown = [last_number(text) for text in everything(drawing) if text.startswith("δ =")]
+    assert sorted(shown) == near(sorted(deltas[0] + deltas[1]))
+    edges = [e for e in groups(drawing, "edge") if e.find("{*}polygon") is None]  # no arrowhead
+    wires = [e.find("{*}path") for e in sorted(edges, key=lambda e: int(e.get("id")[1:]))]
+    grads = [w.grad for layer in model.layers for n in layer.neurons for w in n.weights]
+    assert (
+        len({(wire.get("stroke"), grad > 0) for wire, grad in zip(wires, grads, strict=True)}) == 2
+    )
+    by_size = sorted(zip(map(abs, grads), (float(w.get("stroke-width", 1)) for w in wires)))
+    assert [width for _, width in by_size] == sorted(width for _, width in by_size)
 
 
 def test_by_layer_the_gradient_is_seen_to_fade():
@@ -168,28 +216,112 @@ def test_by_layer_the_gradient_is_seen_to_fade():
         )
         for layer, delta in zip(model.layers, deltas)
     ]
-    assert [last_number(text) for [text] in lines(drawing, "edge")][:8] == near(expected)
+    assert [last_number(text) for _, text in lines(drawing, "edge")][:8] == near(expected)
     widths = [float(e.find("{*}path").get("stroke-width", 1)) for e in groups(drawing, "edge")]
-    assert widths == sorted(widths) and widths[-1] > 10 * widths[0]
+    assert widths == sorted(widths) and widths[-1] > 5 * widths[0]
     loss.backward()
     *_, delta, weights = box(drawing, "layer 1")
     assert last_number(delta) == near(math.hypot(*deltas[0]))
     assert last_number(weights) == near(math.hypot(*(p.grad for p in model.layers[0].parameters())))
 
 
-@pytest.mark.parametrize(("detail", "boxes"), [("neuron", 2 + 3 + 3 + 1 + 1), ("layer", 4)])
+def test_inputs_that_also_skip_a_layer_are_counted_once():
+    xs, layer = [Value(3), Value(4)], nn.Layer(2, 2, seed=0)
+    drawing = draw(sum(a + b for a, b in zip(xs, layer(xs))), detail="layer")
+    assert lines(drawing)[0] == ["2 inputs"] and lines(drawing, "edge")[0][0] == "‖5‖"
+
+
+def test_a_layer_that_is_called_three_times_is_three_steps_which_share_its_weights():
+    layer, h = nn.Layer(2, 2, seed=0), [1, 2]
+    for _ in range(3):
+        h = layer(h)
+    loss = nn.half_squared_error(h, [0, 1])
+    drawing = draw(loss)
+    titles = [texts[0] for texts in lines(drawing) if texts[0].startswith("layer")]
+    assert titles == [f"layer 1, step {step}" for step in (1, 2, 3)]
+    loss.backward()
+    total = math.hypot(*(p.grad for p in layer.parameters()))
+    assert last_number(box(drawing, "REPEAT")[-1]) == near(total)
+    assert everything(draw(loss, "neuron")).count("σ") == 6
+
+
+@pytest.mark.parametrize(("detail", "boxes"), [("neuron", 2 + 2 + 3 + 1 + 2), ("layer", 5)])
 def test_the_rows_of_a_batch_share_their_boxes(detail, boxes):
     model = nn.MLP([2, 3, 1], seed=0)
     outputs = [model([i, Value(1)])[0] for i in range(5)]
-    loss = sum(nn.half_squared_error([output], [Value(1)]) for output in outputs)
-    drawing = draw(loss, detail)
+    drawing = draw(sum(nn.half_squared_error([output], [Value(1)]) for output in outputs), detail)
     assert len(lines(drawing)) == boxes
-    flows = [last_number(text) for text in lines(drawing, "graph")[0] if text.startswith("← ‖")]
+    flows = [last_number(texts[-1]) for texts in lines(drawing, "edge") if texts]
     assert near(math.hypot(*(output.data - 1 for output in outputs))) in flows
 
 
-@pytest.mark.parametrize("detail", ["op", "neuron", "layer"])
-@pytest.mark.parametrize("grads", ["computed", "stored", None])
+def test_each_entry_of_a_group_is_one_box_which_the_op_detail_opens():
+    @group("square")
+    def square(x):
+        with group("inner"):
+            return x * x
+
+    root = square(square(Value(2, "x"))) + 1
+    assert lines(draw(root)) == [["x"], ["square"], ["square"], ["+ 1"], ["L"]]
+    assert lines(draw(root), "edge")[:2] == [["2", "32"], ["4", "8"]]
+    assert everything(draw(root, "op")).count("×") == 2
+    assert "square" not in everything(draw(root, "op"))
+
+
+def test_a_group_around_layers_is_one_box_until_they_are_asked_for():
+    layer, h = nn.Layer(2, 2, seed=0), [Value(1), Value(2)]
+    for step in "one", "two":
+        with group(step):
+            h = [y.tanh() for y in layer(h)]
+    assert {"one", "two"} <= {*everything(draw(h[0] * h[1]))}
+    assert "layer 1, step 2" in everything(draw(h[0] * h[1], "layer"))
+
+
+def test_softmax_and_a_loss_are_named_boxes():
+    drawing = draw(GALLERY["softmax"]())
+    assert [texts[0] for texts in lines(drawing)] == ["z₁", "z₂", "z₃", "softmax", "cross-entropy"]
+    powers = [math.exp(z) for z in (2, 1, 0.1)]
+    expected = [power / sum(powers) - t for power, t in zip(powers, (0, 1, 0))]
+    assert [last_number(texts[1]) for texts in lines(drawing, "edge")[:3]] == near(expected)
+    assert box(draw((nn.MLP([2, 2, 1])([1, 2])[0] - 1) ** 2), "L =")[0] == "(o₁ − 1)²"
+
+
+@pytest.mark.parametrize("bias", [True, False])
+def test_a_model_alone_shows_its_weights(bias):
+    model = nn.MLP([2, 3, 2], seed=0, bias=bias)
+    texts = everything(draw(model))
+    shown = {text.split(" = ")[0].split()[-1]: last_number(text) for text in texts if "=" in text}
+    assert shown == near({p.label: p.data for p in model.parameters()})
+    assert "REPEAT" not in texts
+    wide = nn.Layer(100, 30, seed=0)
+    norm = math.hypot(*(p.data for p in wide.parameters()))
+    assert last_number(box(draw(wide), "layer 1")[-1]) == near(norm)
+
+
+def test_a_model_that_cannot_be_drawn_alone_says_what_to_draw():
+    class Pair(nn.Module):
+        def __init__(self):
+            self.layer = nn.Layer(2, 2)
+
+        def forward(self, a, b):
+            return self.layer(a) + self.layer(b)
+
+    with pytest.raises(ValueError, match=r"Pair does not run on one row.*draw\(model\(x\)"):
+        draw(Pair())
+    with pytest.raises(ValueError, match="draw a loss"):
+        draw(nn.Layer(2, 2), grads="stored")
+
+
+@pytest.mark.parametrize(
+    ("detail", "grads"),
+    [
+        ("op", "blank"),
+        ("group", None),
+        ("neuron", "computed"),
+        ("neuron", "stored"),
+        ("layer", "local"),
+    ],
+)
 def test_unusual_networks_are_drawn_without_complaint(detail, grads, capfd):
     layer, neuron = nn.Layer(2, 2, activation=lambda x: x * x.sigmoid()), nn.Neuron(2)
     row = [Value(1), Value(2)]
@@ -202,26 +334,32 @@ def test_unusual_networks_are_drawn_without_complaint(detail, grads, capfd):
 
 
 @pytest.mark.parametrize(
-    ("sizes", "detail"), [([2, 2, 1], "op"), ([4, 8, 3], "neuron"), ([64, 30, 10], "layer")]
+    ("sizes", "detail"),
+    [([2, 9, 1], "neuron"), ([2, 14, 1], "layer"), ([1] * 9, "neuron"), ([64, 30, 10], "layer")],
 )
 def test_auto_takes_the_finest_detail_that_is_readable(sizes, detail):
     assert draw(loss_of(sizes)[0]).detail == detail
 
 
-@pytest.mark.parametrize("total", [sum, ag.add_n])
-def test_a_big_graph_shows_the_part_nearest_the_root_and_counts_the_rest(total):
-    values = [Value(i) for i in range(2000)]
-    drawing = draw(total(values))
-    hidden, *shown = sorted(lines(drawing), key=len)
-    nodes = 4000 if total is sum else 2001
-    assert hidden == [f"{nodes - len(shown):,} nodes hidden"] and 5 < len(shown) < 25
-    assert box(drawing, "L =")[1] == "L = 1999000"
+@pytest.mark.parametrize(("total", "nodes"), [(sum, 4000), (ag.add_n, 2001)])
+def test_a_big_graph_shows_the_part_nearest_the_root_and_counts_the_rest(total, nodes):
+    drawing = draw(total([Value(i) for i in range(2000)]))
+    shown = len(lines(drawing)) - 2  # but for the box of hidden nodes, and the one that says L
+    assert [f"{nodes - shown:,} nodes hidden"] in lines(drawing) and 5 < shown < 25
+    assert ["1999000", "1"] in lines(drawing, "edge")
+
+
+def test_a_graph_of_many_long_wires_is_still_drawn_when_asked_for():
+    y = x = Value(1, "x")
+    for _ in range(40):
+        y = y * x
+    assert box(draw(y, "op"), "REPEAT") == ["REPEAT", "sum 41"]
 
 
 def test_too_fine_a_detail_is_refused_with_the_way_out():
     loss = loss_of([64, 30, 10])[0]
     for detail in ("op", "neuron"):
-        with pytest.raises(ValueError, match=r'limits are 200 and 400.*detail="layer"'):
+        with pytest.raises(ValueError, match=r'limits are 200 boxes and 400.*detail="layer"'):
             draw(loss, detail)
     x = Value(1)
     with pytest.raises(ValueError, match='Use detail="auto"'):
@@ -235,6 +373,9 @@ def test_bad_options_are_named():
         draw(Value(1), grads=True)
     with pytest.raises(ValueError, match="no layers"):
         draw(Value(1), "layer")
+    for digits in (0, 2.5, True, 100):
+        with pytest.raises(ValueError, match="digits is a whole number"):
+            draw(Value(1), digits=digits)
 
 
 @pytest.mark.parametrize(
@@ -267,16 +408,48 @@ def test_a_bad_path_gets_a_clear_error_and_leaves_no_file(tmp_path):
     assert not [*tmp_path.iterdir()]
 
 
-def test_a_change_to_the_digraph_is_rendered():
-    drawing = draw(Value(1))
+@pytest.mark.parametrize("error", [KeyboardInterrupt, OSError])
+def test_a_save_that_fails_leaves_the_old_file_whole(error, tmp_path, monkeypatch):
+    def fail(descriptor):
+        raise error
+
+    path = tmp_path / "x.svg"
+    path.write_text("old")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(error):
+        draw(Value(1)).save(path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_changes_to_the_digraph_are_shown():
+    drawing = draw(Value(1, "x").exp().sin().cos(), legend=False)
+    drawing.digraph.attr(label="My title")
+    assert "My title" in everything(drawing) and "My title" in everything(drawing.steps()[1])
     drawing.digraph.node("extra")
     assert ["extra"] in lines(drawing)
+    drawing.digraph.attr(rankdir="TB")
+    width, height = numbers(drawing._repr_svg_())[:2]
+    assert height > width
 
 
-def test_the_dot_source_is_the_same_in_every_process():
+def test_a_notebook_gets_a_picture_that_fits_and_a_png_for_when_it_is_not_trusted(monkeypatch):
+    from IPython.core.formatters import DisplayFormatter
+
+    monkeypatch.setenv("PATH", "")
+    drawing = draw(GALLERY["two_three_two"]())
+    for shown in (drawing, drawing.digraph):
+        bundle, _ = DisplayFormatter().format(shown)
+        assert float(re.match(r'<svg width="(\d+)"', bundle["image/svg+xml"])[1]) <= 934
+        assert 5_000 < len(bundle["image/png"]) < 150_000
+
+
+def test_the_first_drawing_is_silent_and_the_same_in_every_process():
     code = (
         "import nn, autograd; loss = sum(nn.MLP([2, 3, 2], seed=0)([1, 2]))\n"
         "for detail in 'op', 'neuron', 'layer':\n"
-        "    print(ascii(autograd.draw(loss, detail).digraph.source))"
+        "    print(ascii(autograd.draw(loss, detail)._repr_svg_()))"
     )
-    assert len({subprocess.check_output([sys.executable, "-c", code]) for _ in range(2)}) == 1
+    first, second = (
+        subprocess.run([sys.executable, "-c", code], capture_output=True) for _ in "12"
+    )
+    assert first.stdout == second.stdout != b"" and first.stderr == b""

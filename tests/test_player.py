@@ -1,32 +1,46 @@
-import shutil
+import math
+import re
 
 import pytest
-from test_drawing import LABELS, last_number, lines, loss_of, near
+from browser import browser, needs_chromium  # noqa: F401
+from pictures import GALLERY, LABELS, NUMBER, groups, lines, loss_of
 
 import autograd as ag
 from autograd import Value, draw
 
-playwright = pytest.importorskip("playwright.sync_api", reason="the player needs playwright")
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the player needs chromium on the PATH")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM)
+pytestmark = needs_chromium
+PHONE, PROJECTOR = {"width": 390, "height": 720}, {"width": 1280, "height": 720}
+# What a viewer has at each step.
+WALK = """() => [...Array(+slider.max + 1).keys()].map((at) => {
+  show(at);
+  const view = stage.getBoundingClientRect(), caption = byId("caption");
+  const inView = (part) => {
+    const box = part.getBoundingClientRect(), x = box.x + box.width / 2, y = box.y + box.height / 2;
+    return view.left < x && x < view.right && view.top < y && y < view.bottom;
+  };
+  const texts = [...svg.querySelectorAll("text")].filter((text) => text.textContent);
+  return {
+    caption: caption.textContent,
+    texts: texts.map((text) => text.textContent),
+    inView: !at || [...svg.querySelectorAll(".focus, .focus text")].some(inView),
+    isWhole: caption.scrollWidth <= innerWidth && caption.getBoundingClientRect().bottom <= view.top,
+    size: Math.min(...texts.map((text) => text.getAttribute("font-size") * text.getScreenCTM().a)),
+    top: view.top,
+  };
+})"""
 
 
 @pytest.fixture
-def play(browser, tmp_path):
+def play(browser, tmp_path):  # noqa: F811
     """Open a drawing or a page. The test fails if it logs anything or asks for another file."""
     page, problems, path = browser.new_page(offline=True), [], tmp_path / "player.html"
     page.on("console", lambda message: problems.append(message.text))
     page.on("pageerror", lambda error: problems.append(error))
     page.on("request", lambda request: request.url == path.as_uri() or problems.append(request))
 
-    def open_page(content):
+    def open_page(content, screen=PROJECTOR):
         path.write_text(content, "utf-8") if isinstance(content, str) else content.save(path)
+        page.set_viewport_size(screen)
         page.goto(path.as_uri())
         return page
 
@@ -35,97 +49,146 @@ def play(browser, tmp_path):
     assert not problems
 
 
-def boxes(page):
-    return page.eval_on_selector_all(
-        ".node", "all => all.map(n => [...n.querySelectorAll('text')].map(t => t.textContent))"
-    )
-
-
-def state(page):
-    return page.text_content("#caption"), boxes(page), page.locator(".edge").all_text_contents()
-
-
 def product():
     x, y, z = Value(2, "x"), Value(3, "y"), Value(5, "z")
     return (x * y) * (x * z)
 
 
-def test_stepping_back_retraces_stepping_forward_over_a_still_layout(play):
-    page = play(draw(product()))
-    outlines = "all => all.map(shape => JSON.stringify(shape.getBoundingClientRect()))"
-    layout, states = page.eval_on_selector_all(".node > polygon", outlines), [state(page)]
-    for _ in range(int(page.get_attribute("#slider", "max"))):
-        page.keyboard.press("ArrowRight")
-        states.append(state(page))
-        assert states[-1] != states[-2]
-        assert page.eval_on_selector_all(".node > polygon", outlines) == layout
-    page.click("#next")  # there is nothing past the end
-    for expected in reversed(states):
-        assert state(page) == expected
-        page.keyboard.press("ArrowLeft")
-    assert state(page) == states[0] and "grad" not in str(states[0]) and "=" not in str(states[0])
+def colour(page, selector, paint):
+    found = page.eval_on_selector(selector, f"part => getComputedStyle(part).{paint}")
+    return [int(channel) for channel in re.findall(r"\d+", found)]
+
+
+@pytest.mark.parametrize("screen", [PHONE, PROJECTOR], ids=["phone", "projector"])
+@pytest.mark.parametrize("name", ["sigmoid_neuron", "two_three_two", "eight_layers"])
+def test_every_step_is_legible_and_in_view_with_its_whole_caption(play, screen, name):
+    page = play(draw(GALLERY[name]()), screen)
+    steps = page.evaluate(WALK)
+    assert all(step["inView"] and step["isWhole"] and step["size"] >= 13.99 for step in steps)
+    assert len({step["top"] for step in steps}) == 1
+    slider = page.locator("#slider").bounding_box()
+    assert slider["width"] > 300 and slider["x"] + slider["width"] <= screen["width"]
+
+
+def test_a_small_graph_fills_the_window(play):
+    assert play(draw(product())).locator("svg").bounding_box()["width"] > 1200
 
 
 def test_the_buttons_the_slider_and_the_keys_move_one_position(play):
     page = play(draw(product()))
-    page.fill("#slider", "4")
+    page.fill("#slider", "3")
     page.focus("#slider")
     page.keyboard.press("ArrowRight")
-    assert page.text_content("#position") == "Forward 5 / 13"
+    assert page.text_content("#position") == "Forward 4 / 12"
     page.click("#next")
-    assert page.text_content("#position") == "Backward 6 / 13"
+    assert page.text_content("#position") == "Backward 5 / 12"
     page.click("#back")
-    assert page.text_content("#caption") == "• × • gives L = 60"
+    assert page.text_content("#caption") == "L = 6 × 10 = 60"
+    page.keyboard.press("Home")
+    page.keyboard.press("ArrowLeft")
+    assert page.text_content("#position") == "Start 0 / 12"
+    assert page.locator("#n0").text_content().split() == ["n0", "x"]
 
 
-def test_a_repeat_fills_up_branch_by_branch(play):
-    page, seen = play(draw(product())), {}
-    for _ in range(13):
+def test_a_repeat_fills_up_branch_by_branch_in_the_colour_of_its_running_sum(play):
+    x = Value(2, "x")
+    page, seen = play(draw(x * -1 + x * 5)), {}
+    for _ in range(int(page.get_attribute("#slider", "max"))):
         page.keyboard.press("ArrowRight")
-        [total] = [texts[-1] for texts in boxes(page) if texts[0] == "REPEAT"]
-        seen.setdefault(total, page.text_content("#caption"))
-    assert [*seen] == ["", "? + 30", "30 + 30 = 60"]
-    assert seen["? + 30"].endswith("gradient 6 × local derivative 5 = 30. The sum so far is 30.")
+        red, _, blue = colour(page, "#a_n1_sum text", "fill")
+        seen[page.text_content("#a_n1_sum text")] = "orange" if red > blue else "blue"
+    assert [*seen] == ["", "−1 + ?", "−1 + 5 = ?", "−1 + 5 = 4"]
+    assert (seen["−1 + ?"], seen["−1 + 5 = 4"]) == ("orange", "blue")
 
 
-def test_the_final_numbers_are_those_of_backward(play):
-    loss, model, _ = loss_of([2, 2, 2])
-    page = play(draw(loss))
+@pytest.mark.parametrize("name", ["mazur", "xor", "four_eight_eight_three"])
+def test_by_neuron_each_number_in_a_caption_can_be_seen(play, name):
+    for step in play(draw(GALLERY[name]())).evaluate(WALK):
+        seen = {text.lstrip("−") for text in NUMBER.findall(" ".join(step["texts"]))}
+        said = {text.lstrip("−") for text in NUMBER.findall(step["caption"])}
+        assert said <= seen or step["caption"].endswith("itself is 1."), step["caption"]
+
+
+def test_by_neuron_it_steps_through_the_slope_and_then_through_each_weight(play):
+    captions = [step["caption"] for step in play(draw(GALLERY["mazur"]())).evaluate(WALK)]
+    at = captions.index("δ of o₁ = ∂L/∂o₁ × σ′ = 0.741 × 0.187 = 0.138")
+    assert captions[at + 1] == "∂L/∂w₁₁ = δ × y₁ = 0.138 × 0.593 = 0.0822"
+
+
+@pytest.mark.parametrize(
+    ("detail", "grads"),
+    [
+        *((detail, "computed") for detail in ("op", "neuron", "layer")),
+        *(("neuron", grads) for grads in ("stored", "local", "blank", None)),
+    ],
+)
+def test_it_ends_as_the_still_picture(play, detail, grads):
+    drawing = draw(loss_of([2, 2, 1])[0] * 2, detail, grads)
+    page = play(drawing)
     page.keyboard.press("End")
-    shown = {texts[0].split(" = ")[0]: texts[-1] for texts in boxes(page)}
-    loss.backward()
-    for parameter in model.parameters():
-        assert last_number(shown[parameter.label]) == near(parameter.grad)
+    assert page.locator("svg text").all_text_contents() == lines(drawing, "graph")[0]
+    assert not page.locator(".waiting").count()
 
 
-@pytest.mark.parametrize("grads", ["computed", "stored", None])
-def test_every_detail_ends_as_the_still_picture(play, grads):
-    loss = loss_of([2, 5, 2])[0]
-    for root, detail in (
-        (loss, "op"),
-        (loss, "neuron"),
-        (loss, "layer"),
-        (sum([loss] * 99), "auto"),
-    ):
-        drawing = draw(root, detail, grads)
-        page = play(drawing)
-        page.keyboard.press("End")
-        assert boxes(page) == lines(drawing) and not page.locator(".waiting").count()
+def test_steps_are_the_players_steps_as_pictures_with_one_layout(play, tmp_path):
+    drawing = draw(product(), legend=False)
+    walked, steps = play(drawing).evaluate(WALK), drawing.steps()
+    for seen, step in zip(walked, steps, strict=True):
+        texts = lines(step, "graph")[0]
+        drawn = [text for some in lines(step) + lines(step, "edge") for text in some]
+        assert sorted(drawn) == sorted(seen["texts"]) and seen["caption"] in " ".join(texts)
+    frames = {re.search('viewBox="(.*?)"', step._repr_svg_())[1] for step in steps}
+    wires = {str([e.find("{*}path").get("d") for e in groups(step, "edge")]) for step in steps}
+    assert len(frames) == len(wires) == 1
+    steps[3].save(tmp_path / "3.pdf")
+    assert (tmp_path / "3.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_step_that_makes_a_nan_marks_it(play):
+    page = play(draw(Value(-1, "x").log() * 2))
+    before = colour(page, "#n1 > ellipse", "stroke")
+    page.keyboard.press("ArrowRight")
+    assert page.text_content("#caption") == "log(−1) = NaN"
+    assert before != colour(page, "#n1 > ellipse", "stroke") == [176, 0, 79]
+
+
+def test_a_dark_theme_has_light_text_on_a_dark_picture(play):
+    page = play(draw(product()))
+    page.emulate_media(color_scheme="dark")
+    page.wait_for_selector("html.dark")
+    assert (
+        max(colour(page, ".graph > polygon", "fill") + colour(page, "#n0 > *[fill]", "fill")) < 80
+    )
+    assert min(colour(page, "#n0 text", "fill") + colour(page, "#caption", "color")) > 200
+
+
+def test_after_the_browsers_back_the_slider_is_in_step(play):
+    page = play(draw(product()))
+    page.fill("#slider", "7")
+    page.goto("about:blank")
+    page.go_back()
+    assert page.text_content("#position").split()[1] == page.input_value("#slider")
 
 
 def test_labels_stay_text(play):
-    page = play(draw(ag.add_n([Value(1, label) for label in LABELS])))
-    page.keyboard.press("End")
-    assert {f"{label} = 1" for label in LABELS} <= {texts[0] for texts in boxes(page)}
-    for label in LABELS:
-        assert page.text_content("#caption").startswith(f"Back to {label}: ")
-        page.keyboard.press("ArrowLeft")
+    steps = play(draw(ag.add_n([Value(math.pi, label) for label in LABELS]), "op")).evaluate(WALK)
+    assert {*LABELS} <= {*steps[-1]["texts"]}
+    for label, step in zip(LABELS, steps[-len(LABELS) :]):
+        assert label in step["caption"]
 
 
-def test_two_players_in_one_notebook_keep_apart_and_fit_their_frames(play):
-    player = draw(Value(1, '"</iframe>') * 2).player()
-    first, second = play('<meta charset="utf-8">' + player._repr_html_() * 2).frames[1:]
-    first.click("#next")
-    assert (first.input_value("#slider"), second.input_value("#slider")) == ("1", "0")
-    assert boxes(first)[0][0] == '"</iframe> = 1'
-    first.wait_for_function("Math.abs(innerHeight - document.body.offsetHeight) < 3")
+def test_players_in_a_notebook_keep_apart_follow_its_theme_and_hand_its_keys_back(play):
+    cell = '<div class="jp-Cell" tabindex="0" onkeydown="keys.push(event.key)">{}</div>'
+    player = cell.format(draw(Value(1, '"</iframe>') * 2).player()._repr_html_())
+    start = '<meta charset="utf-8"><script>keys = []</script><body data-jp-theme-light="false">'
+    page = play(start + player * 2)
+    first, second = page.frames[1:]
+    for key in ("Shift+Enter", "Escape"):
+        first.click("#next")
+        page.keyboard.press(key)
+        assert page.evaluate("document.activeElement.className") == "jp-Cell"
+    assert page.evaluate("keys") == ["Enter", "Escape"]
+    assert (first.input_value("#slider"), second.input_value("#slider")) == ("2", "0")
+    assert first.text_content("#n0 text") == '"</iframe>' and first.locator("html.dark").count()
+    assert first.evaluate("stage.scrollHeight <= stage.clientHeight")
+    assert not page.locator("img").first.is_visible()

@@ -82,6 +82,10 @@ class group:
         listener.is_open = False
         listening.set(listener.outer)
 
+    def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
+        """As a decorator, it makes a box of each call."""
+        return grouped(self.part.name)(function)
+
 
 def grouped(name: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """A decorator that makes each call of a function one entry of a group."""

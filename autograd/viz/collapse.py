@@ -1,27 +1,63 @@
-"""Which nodes share a box: none, those of a neuron or a layer, or those far from the root."""
+"""Which nodes share a box: those of a group, a neuron or a layer, or those far from the root."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
+from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
-from autograd.viz.graph import Edge, Graph, Node
+from autograd import ops
+from autograd.support.grouping import Entry
+from autograd.viz.graph import Graph, Node
+from autograd.viz.parts import only_copies
 
-NEAR_NODES, NEAR_DEPTH, NEAR_OPERANDS = 24, 7, 6  # how much of a big graph is shown
+NEAR_NODES, NEAR_DEPTH, NEAR_OPERANDS = 14, 6, 5  # how much of a big graph is shown
 
 
 class Place(NamedTuple):
     """Nodes with equal places are drawn as one box."""
 
-    kind: str  # "node", "hidden", "input", "repeat", "neuron", "layer" or "op"
-    layer: int = 0  # for an input, minus the layer that it feeds
-    position: int = 0
+    kind: str  # "input", "weights", "op", "repeat", "group", "neuron", "layer" or "hidden"
+    key: object = None
+    title: str = ""
 
 
-Places = dict[Node, Place]  # constants have no place: they are written inside their op
+Places = dict[Node, Place]  # a node with no place is written into its user, as most constants are
+
+
+def is_copy(node: Node) -> bool:
+    """A copy that does not fan out, such as a branch, is just a piece of wire."""
+    return only_copies(node) and len(node.outputs) < 2
+
+
+def is_written_in(node: Node) -> bool:
+    """Whether this is a constant that fits into the sign of its op, as the 1 of "+ 1" does."""
+    if not node.is_constant:
+        return False
+    user = node.outputs[0].target
+    return not user.is_repeat and user.rule is not ops.dot and len(user.inputs) <= 2
+
+
+def around(entry: Entry | None) -> Iterator[Entry]:
+    """An entry and those that it lies in, innermost first."""
+    while entry:
+        yield entry
+        entry = entry.parent
+
+
+def groups_with_neurons(graph: Graph) -> set[Entry]:
+    calls = {node.entry for node in graph.nodes if node.rule and node.group}
+    return {entry for call in calls for entry in around(call) if entry.part.kind == "group"}
 
 
 def by_op(graph: Graph) -> Places:
-    """Each node in a box of its own."""
-    return {n: Place("node", 0, i) for i, n in enumerate(graph.nodes) if not n.is_constant}
+    """Each op in a box of its own."""
+    places: Places = {}
+    for node in graph.nodes:
+        if is_copy(node):
+            places[node] = places[node.inputs[0].source]
+        elif not is_written_in(node):
+            places[node] = _alone(node)
+    return places
 
 
 def near_root(graph: Graph) -> Places:
@@ -31,48 +67,150 @@ def near_root(graph: Graph) -> Places:
     """
     places = dict.fromkeys((n for n in graph.nodes if not n.is_constant), Place("hidden"))
     uses_shown: Counter[Node] = Counter()
-    queue = deque([(graph.nodes[-1], 1)])
-    for position in range(NEAR_NODES):
-        if not queue:
-            break
+    queue, shown = deque([(graph.nodes[-1], 1)]), list[Node]()
+    while queue and len(shown) < NEAR_NODES:
         node, depth = queue.popleft()
-        places[node] = Place("node", 0, position)
+        shown.append(node)
         for source in [e.source for e in node.inputs if e.source in places][:NEAR_OPERANDS]:
             uses_shown[source] += 1
             if uses_shown[source] == len(source.outputs) and depth < NEAR_DEPTH:
                 queue.append((source, depth + 1))
+    for node in reversed(shown):
+        if not is_copy(node):
+            places[node] = _alone(node)
+        elif node.inputs[0].source in places:
+            places[node] = places[node.inputs[0].source]
     return places
 
 
-def by_group(graph: Graph, detail: str) -> Places:
-    """A box for each "neuron" or "layer", which holds it for every row of a batch."""
-    places: Places = {}
-    apart = detail == "neuron"
-    for node in graph.nodes:
-        sources = [places[edge.source] for edge in node.inputs if edge.source in places]
-        latest = max((p for p in sources if p.layer > 0), key=lambda p: p.layer, default=None)
-        feeds = next((edge for edge in node.outputs if edge.target.group), None)
+def _alone(node: Node) -> Place:
+    return Place("repeat" if node.is_repeat else "op" if node.rule else "input", node)
+
+
+class Collapse:
+    """`.places` has a box for each "group", "neuron" or "layer", as `detail` says.
+
+    Calls of one neuron or layer share a box if they stand at the same stage, as the rows of a batch
+    do. The ops between boxes are drawn one by one, unless they are to `merge`.
+    """
+
+    def __init__(self, graph: Graph, detail: str, merge: bool) -> None:
+        self.detail, self.merge = detail, merge
+        self.opened = set() if detail == "group" else groups_with_neurons(graph)
+        call_of = cache(self._call)
+        made = sorted((node for node in graph.nodes if node.rule), key=lambda node: node.serial)
+        self.calls = {node: None if only_copies(node) else call_of(node.entry) for node in made}
+        self.before = self._count_calls(made, forward=True)
+        self.after = self._count_calls(made[::-1], forward=False)
+        calls = {call for call in self.calls.values() if call and call.part.kind != "group"}
+        self.is_batch = len(calls) > len({(call.part, self._stage(call)) for call in calls})
+
+        self.places: Places = {}
+        self.ends: dict[Node, set[Place]] = {}  # the boxes that each copy leads to
+        for node in reversed(graph.nodes):
+            if place := self._place(node):
+                self.places[node] = place
+        for node in graph.nodes:
+            if only_copies(node):
+                self._place_copy(node)
+        if detail == "neuron" and not self.is_batch:
+            self._split_ops(graph)
+
+    def _call(self, entry: Entry | None) -> Entry | None:
+        """The outermost call around `entry` that is drawn closed."""
+        kinds = ("group", "neuron") if self.detail == "neuron" else ("group", "neuron", "layer")
+        closed = [e for e in around(entry) if e.part.kind in kinds and e not in self.opened]
+        return closed[-1] if closed else None
+
+    def _count_calls(self, nodes: list[Node], forward: bool) -> dict[object, int]:
+        """The most calls on a path to each call or loose op. A call's nodes were made in a row."""
+        counts: dict[object, int] = {}
+        for node in nodes:
+            call = self.calls[node]
+            most = counts.get(call or node, bool(call))
+            for edge in node.inputs if forward else node.outputs:
+                other = edge.source if forward else edge.target
+                if other.rule and (unit := self.calls[other] or other) is not call:
+                    most = max(most, counts.get(unit, 0) + bool(call))
+            counts[call or node] = most
+        return counts
+
+    def _stage(self, unit: object) -> tuple[int, int]:
+        return self.before[unit], self.after[unit]
+
+    def _place(self, node: Node) -> Place | None:
+        """Where a node goes, given where its users went. A copy may have to wait for its source."""
+        if node.rule and not only_copies(node):
+            return self._place_op(node)
+        ends: set[Place] = set()
+        for edge in node.outputs:
+            ends |= (
+                self.ends[edge.target] if edge.target in self.ends else {self.places[edge.target]}
+            )
+        if node.rule:
+            self.ends[node] = ends
+            return None
+        return self._place_leaf(node, ends)
+
+    def _place_op(self, node: Node) -> Place:
+        call = self.calls[node]
+        if not call:
+            return Place("op", self._stage(node) if self.merge else node)
+        part, stage = call.part, self._stage(call)
+        if part.kind == "group":
+            is_shared = self.is_batch or (self.merge and self.detail == "group")
+            return Place("group", stage if is_shared else call, part.name)
+        if self.detail == "neuron":
+            return Place("neuron", (part, stage))
+        return Place("layer", (part.layer or part, stage))
+
+    def _place_leaf(self, node: Node, ends: set[Place]) -> Place | None:
+        if not ends:  # it is the root
+            return _alone(node)
+        edge = node.outputs[0]
+        while only_copies(edge.target) and edge.target.outputs:
+            edge = edge.target.outputs[0]
+        first = self.places.get(edge.target, _alone(node))
+        is_closed = first.kind != "op" or self.merge
+        if node.is_constant and not node.outputs[0].target.is_repeat:
+            is_input = first.kind == "neuron" and edge.target.rule is ops.dot
+            if not is_input and (is_closed or is_written_in(node)):
+                return None
         if node.group:
-            places[node] = Place(detail, node.group.layer, node.group.neuron * apart)
-        elif latest and node.is_repeat and feeds and latest.kind == detail:
-            places[node] = latest._replace(kind="repeat") if apart else latest
-        elif latest:
-            places[node] = Place("op", latest.layer)
-        elif feeds and feeds.target.group and not node.is_constant:
-            kind = "repeat" if apart and node.is_repeat else "input"
-            places[node] = Place(kind, -feeds.target.group.layer, feeds.index * apart)
-    for node in reversed(graph.nodes):  # what no layer feeds, such as a target, joins its user
-        if node not in places and not node.is_constant:
-            places[node] = places[node.outputs[0].target]
-    return {node: places[node] for node in graph.nodes if node in places}
+            if self.detail == "neuron":  # it is written on its neuron's wire
+                return None
+            return first if len(ends) == 1 and is_closed else Place("weights", node.group.layer)
+        is_local = bool(node.entry) and self._call(node.entry) is self.calls.get(edge.target)
+        is_target = first.kind in ("op", "group") and not node.label and self.detail != "group"
+        if len(ends) == 1 and is_closed and (is_target or (is_local and first.kind != "op")):
+            return first
+        if self.detail == "neuron":
+            column = edge.index if first.kind == "neuron" else None
+            return Place("input", (frozenset(ends), column)) if self.is_batch else _alone(node)
+        is_bundled = self.merge or first.kind == "layer" or node.is_constant
+        return Place("input", frozenset(ends)) if is_bundled and is_closed else _alone(node)
 
+    def _place_copy(self, node: Node) -> None:
+        source, ends = self.places.get(node.inputs[0].source), self.ends[node]
+        if not source:
+            return
+        if is_copy(node) or ends == {source}:
+            self.places[node] = source
+        elif len(ends) == 1 and not isinstance((end := min(ends)).key, Node):
+            self.places[node] = end  # it fans out inside that box
+        elif self.is_batch or source.kind == "weights" or (self.merge and self.detail != "neuron"):
+            self.places[node] = Place("repeat", (source, frozenset(ends)))
+        else:
+            self.places[node] = _alone(node)
 
-def bundles(graph: Graph, places: Places) -> list[list[Edge]]:
-    """The edges that leave a box. Those between two single nodes stay apart; the others merge."""
-    found = defaultdict(list)
-    for edge in graph.edges:
-        source, target = places.get(edge.source), places[edge.target]
-        if source and source != target:
-            apart = source.kind == target.kind == "node"
-            found[source, target, edge.index * apart].append(edge)
-    return [*found.values()]
+    def _split_ops(self, graph: Graph) -> None:
+        """Ops that stand side by side, as the sums of a residual layer do, get a box each."""
+        merged = {node: place for node, place in self.places.items() if place.kind == "op"}
+        for start in reversed(graph.nodes):
+            waiting, place = [start], merged.get(start)
+            while place and waiting:
+                node = waiting.pop()
+                if merged.get(node) == place:
+                    del merged[node]
+                    self.places[node] = Place("op", start)
+                    waiting += [e.source for e in node.inputs] + [e.target for e in node.outputs]

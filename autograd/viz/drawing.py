@@ -1,92 +1,173 @@
-"""`draw`: choose a detail that can be read, and show or save the picture."""
+"""`draw`, and the `Drawing` that it gives: shown in a notebook, saved, or stepped through."""
+
+from __future__ import annotations
 
 import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from numbers import Integral
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol, get_args, runtime_checkable
 
-import pygraphviz
+import graphviz
 
+from autograd import ops
+from autograd.support import tree
 from autograd.support.files import write_whole
+from autograd.support.grouping import group, neuron_of
 from autograd.value import Value
-from autograd.viz import style
-from autograd.viz.collapse import bundles, by_group, by_op, near_root
+from autograd.viz.choosing import choose
 from autograd.viz.graph import Graph
+from autograd.viz.legend import legend as make_legend
+from autograd.viz.parts import Options
 from autograd.viz.player import Player
-from autograd.viz.scene import Scene
+from autograd.viz.rendering import render
+from autograd.viz.style import Moment, Picture
 
-DETAILS, GRADS = ("auto", "op", "neuron", "layer"), ("computed", "stored", None)
-SUFFIXES = (".svg", ".png", ".pdf", ".dot", ".html")
-READABLE = (50, 80)  # the most boxes and wires that "auto" draws
-DRAWABLE = (200, 400)  # and that any detail does: the time for a layout grows steeply
+Detail = Literal["auto", "op", "group", "neuron", "layer"]
+Grads = Literal["computed", "stored", "local", "blank"]
+MOST_DIGITS = 17
+NOTEBOOK_WIDTH = 900  # pixels, which an output area has on a laptop
+
+
+@runtime_checkable
+class Model(Protocol):
+    """What `draw` needs of a network from `nn`."""
+
+    def parameters(self) -> Iterable[Value]: ...
+    def __call__(self, row: list[float], /) -> object: ...
+
+
+class Digraph(graphviz.Digraph):  # type: ignore[misc]
+    """Shows itself in a notebook with no `dot` program."""
+
+    def _repr_mimebundle_(self, *_: object, **__: object) -> dict[str, str | bytes]:
+        return {"image/svg+xml": _svg(self.source), "image/png": _preview(self.source)}
 
 
 class Drawing:
     """A picture that shows itself in a notebook. Changes to `.digraph` are shown and saved."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.detail = scene.detail
-        self.digraph = style.digraph(scene)
-        self._scene = scene
+    def __init__(self, picture: Picture, moment: Moment | None = None) -> None:
+        self.detail = picture.scene.options.detail
+        self.digraph = Digraph("gradients")
+        picture.write(self.digraph, moment)
+        self._picture, self._own_lines = picture, len(self.digraph.body)
+        self._is_step = moment is not None
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .svg, .png, .pdf or .dot file, or the player as .html."""
-        path = Path(path)
-        suffix = path.suffix.lower()
-        if suffix not in SUFFIXES:
-            raise ValueError(f"cannot save {path}: end the name in one of {', '.join(SUFFIXES)}")
-        if suffix in (".dot", ".html"):
-            content = (self.digraph.source if suffix == ".dot" else self.player().html).encode()
-        else:
-            content = self._render(suffix[1:])
-        write_whole(path, content)
+        writers: dict[str, Callable[[], bytes]] = {
+            ".svg": lambda: render(self.digraph.source, "svg"),
+            # Sharp on a slide, but bounded.
+            ".png": lambda: render(self.digraph.source, "png", dpi="192", size="40,40"),
+            ".pdf": lambda: render(self.digraph.source, "pdf"),
+            ".dot": lambda: str(self.digraph.source).encode(),
+            ".html": lambda: self.player().html.encode(),
+        }
+        writer = writers.get(Path(path).suffix.lower())
+        if not writer:
+            raise ValueError(f"cannot save {path}: end the name in one of {', '.join(writers)}")
+        write_whole(path, writer())
 
     def player(self) -> Player:
         """The picture with controls that step through both passes, for a notebook."""
-        return Player(self._scene, self._repr_svg_())
+        whole = self._redrawn(None) if self._is_step else self
+        return Player(self._picture.scene, whole._repr_svg_(), whole._repr_png_)
 
-    def _render(self, file_format: str) -> bytes:
-        """Use the Graphviz inside pygraphviz, so that no program need be installed."""
-        graph = pygraphviz.AGraph(string=self.digraph.source)
-        if file_format == "png" and not graph.graph_attr.get("dpi"):
-            graph.graph_attr.update(dpi="192", size="40,40")  # sharp on a slide, but bounded
-        return bytes(graph.draw(format=file_format, prog="dot"))
+    def steps(self) -> list[Drawing]:
+        """The player's steps, as pictures with one layout and a caption each."""
+        return [self._redrawn(moment) for moment in self._picture.moments()]
+
+    def _redrawn(self, moment: Moment | None) -> Drawing:
+        """The picture at another moment, with what was added to this one's digraph."""
+        other = Drawing(self._picture, moment)
+        other.digraph.body += self.digraph.body[self._own_lines :]
+        for defaults in ("graph_attr", "node_attr", "edge_attr"):
+            getattr(other.digraph, defaults).update(getattr(self.digraph, defaults))
+        return other
 
     def _repr_svg_(self) -> str:
-        svg = self._render("svg").decode()
-        return svg[svg.index("<svg") :]
+        return _svg(self.digraph.source)
+
+    def _repr_png_(self) -> bytes:
+        """A notebook that is not yet trusted shows no SVG."""
+        return _preview(self.digraph.source)
 
     def __repr__(self) -> str:
         return f"<Drawing by {self.detail}: show it in a notebook, or .save('graph.svg')>"
 
 
 def draw(
-    root: Value,
-    detail: Literal["auto", "op", "neuron", "layer"] = "auto",
-    grads: Literal["computed", "stored"] | None = "computed",
+    root: Value | Model,
+    detail: Detail = "auto",
+    grads: Grads | None = "computed",
+    *,
+    digits: int = 3,
+    legend: bool = True,
 ) -> Drawing:
-    """Draw the graph of `root`: values go forward, and each wire shows the gradient going back.
+    """Draw the graph of `root`, with each value above its wire and each gradient below it.
 
-    `detail="auto"` takes the finest detail that stays readable, or else the part nearest the root.
-    `grads="stored"` shows each `.grad` as it stands, and None the forward pass alone.
+    `detail="auto"` takes the finest of group, neuron and layer that can be read on a slide.
+    `grads` may also be "stored" (each `.grad` as it stands), "local" (each edge's own derivative),
+    "blank" (a worksheet) or None (the forward pass alone). `digits` are significant ones.
+    Given a network from `nn` in place of a Value, it draws the weights.
     """
-    for option, given, choices in (("detail", detail, DETAILS), ("grads", grads, GRADS)):
+    options = ("detail", detail, get_args(Detail)), ("grads", grads, (*get_args(Grads), None))
+    for option, given, choices in options:
         if given not in choices:
             raise ValueError(f"{option} is one of {choices}, got {given!r}")
-    graph = Graph(root)
-    has_layers = any(node.group for node in graph.nodes)
-    if detail in ("neuron", "layer") and not has_layers:
-        raise ValueError(f'this graph has no {detail}s from nn: use detail="op" or "auto"')
-    most_boxes, most_wires = READABLE if detail == "auto" else DRAWABLE
-    for choice in DETAILS[1 : 4 if has_layers else 2] if detail == "auto" else [detail]:
-        places = by_op(graph) if choice == "op" else by_group(graph, choice)
-        boxes = len(set(places.values()))
-        if boxes <= most_boxes and len(bundles(graph, places)) <= most_wires:
-            return Drawing(Scene(graph, places, choice, grads))
-    if detail != "auto":
-        coarser = 'detail="layer" or ' * (has_layers and detail != "layer")
-        raise ValueError(
-            f"this graph is too big to draw by {detail}: it needs {boxes:,} boxes and "
-            f"{len(bundles(graph, places)):,} wires, and the limits are {most_boxes} and "
-            f'{most_wires}. Use {coarser}detail="auto", or draw an earlier Value'
-        )
-    return Drawing(Scene(graph, near_root(graph), "op", grads))
+    if (
+        isinstance(digits, bool)
+        or not isinstance(digits, Integral)
+        or not 1 <= digits <= MOST_DIGITS
+    ):
+        raise ValueError(f"digits is a whole number from 1 to {MOST_DIGITS}, got {digits!r}")
+    if isinstance(root, Model):
+        if detail in ("op", "group") or grads not in ("computed", None):
+            raise ValueError(
+                "a model alone has only weights, by neuron or by layer: for ops and gradients, "
+                "draw a loss, such as nn.half_squared_error(model(x), t)"
+            )
+        picture = choose(Graph(_outputs(root)), Options(detail, None, int(digits), model=True))
+    else:
+        picture = choose(Graph(root), Options(detail, grads, int(digits)))
+    if legend:
+        picture = picture._replace(legend=make_legend(picture.scene, picture.layout))
+    return Drawing(picture)
+
+
+def _outputs(model: Model) -> Value:
+    """Run a model on zeros to see how it is wired, and gather its outputs in one Value."""
+    sizes = Counter(neuron for p in model.parameters() if (neuron := neuron_of(p)))
+    problem = "has no neurons from nn"
+    # A neuron has a weight for each input, and may have a bias.
+    for inputs in dict.fromkeys(n for size in sizes.values() for n in (size - 1, size)):
+        try:
+            outputs = tree.leaves(model([0.0] * inputs))
+        except (TypeError, ValueError, IndexError):
+            problem = "does not run on one row of numbers"
+        else:
+            with group("outputs"):
+                return Value.apply(ops.add_n, outputs)
+    raise ValueError(
+        f"this {type(model).__name__} {problem}, so its wiring is unknown. Draw a Value that it "
+        "computes instead, as in draw(model(x)[0], grads=None)"
+    )
+
+
+def _svg(source: str) -> str:
+    """Sized so that it is whole in a notebook."""
+    svg = render(source, "svg").decode()
+    svg = svg[svg.index("<svg") :]
+    size = re.match(r'<svg width="(\d+)pt" height="(\d+)pt"', svg)
+    assert size
+    width, height = map(int, size.groups())
+    scale = min(1.2, NOTEBOOK_WIDTH / width)
+    return f'<svg width="{width * scale:.0f}" height="{height * scale:.0f}"{svg[size.end() :]}'
+
+
+def _preview(source: str) -> bytes:
+    dpi = 86
+    return render(source, "png", dpi=str(dpi), size=f"{NOTEBOOK_WIDTH / dpi:.2f},40")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from autograd import ops
 from autograd.backward import backpropagate, topological_order
 from autograd.support.faults import find_fault
-from autograd.support.grouping import neuron_of
+from autograd.support.grouping import Entry, neuron_of
 from autograd.support.listening import refuse_tracing
 from autograd.value import Value
 
@@ -24,7 +24,10 @@ class Group(NamedTuple):
 class Node:
     """One number in a `Graph`. `op` is None for a leaf. A "constant" takes no gradient."""
 
-    __slots__ = ("data", "grad", "group", "inputs", "label", "op", "outputs", "rule", "stored")
+    label = ""
+    group: Group | None = None
+    entry: Entry | None = None  # the call of a group, a layer or a neuron that made it
+    serial = -1  # its Value's, which tells the order of making
 
     def __init__(self, rule: ops.Op | None, data: float, grad: float, stored: float = 0.0) -> None:
         self.rule = rule
@@ -32,8 +35,6 @@ class Node:
         self.data = data  # as it was in the forward pass
         self.grad = grad  # d root / d node
         self.stored = stored  # the Value's own .grad
-        self.label = ""
-        self.group: Group | None = None
         self.inputs: list[Edge] = []
         self.outputs: list[Edge] = []
 
@@ -92,7 +93,7 @@ class Graph:
             data = value.point[0] if op else seen_as.get(id(value), value.raw_data)
             node = Node(op, data, grads[value.serial], value.raw_grad)
             self._nodes[value.serial] = outlet[value.serial] = node
-            node.label = str(value.label)
+            node.label, node.entry, node.serial = str(value.label), value.group, value.serial
             if neuron := neuron_of(value):
                 node.group = Group(layers.setdefault(neuron.layer, len(layers) + 1), neuron.index)
             if op:
@@ -106,7 +107,7 @@ class Graph:
             self.nodes.append(node)
             if uses[value.serial] > 1 and op is not ops.repeat:
                 fork = outlet[value.serial] = Node(ops.repeat, data, node.grad, node.stored)
-                fork.group = node.group
+                fork.group, fork.serial = node.group, node.serial
                 self._connect(node, fork, 1.0, node.grad)
                 self.nodes.append(fork)
 

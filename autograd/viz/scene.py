@@ -1,183 +1,203 @@
-"""What a picture says: its boxes, the wires between them, and the text on each."""
+"""What a picture says: its boxes, the wires between them, and the numbers on the wires."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
-from math import hypot, isfinite, isnan
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 from autograd import ops
-from autograd.viz.collapse import Place, Places, bundles
+from autograd.viz import signs
+from autograd.viz.boxes import is_weighted_sum, slopes, source_of, write_box
+from autograd.viz.collapse import Place, Places
 from autograd.viz.graph import Edge, Graph, Node
-from autograd.viz.notation import (
-    POWER,
-    chain,
-    count,
-    digits,
-    name,
-    number,
-    original,
-    root_label,
-    written,
-)
+from autograd.viz.notation import root_label
+from autograd.viz.parts import Amount, Box, Line, Options, Wire, is_one_op, label, shortened
 
-MARKS = "①②③④⑤⑥⑦"  # for operands whose order matters; an op with more is not spelled out
-UNORDERED = (ops.add, ops.multiply, ops.add_n, ops.maximum, ops.minimum)
-MOST_TERMS = 4  # that a REPEAT writes out
-LONGEST_LABEL = 60
-BLANK = name("•")._replace(binding=POWER)  # an operand with no name; squared, it is (•)²
-
-
-class Amount(NamedTuple):
-    """One number with its sign, or the Euclidean norm of several."""
-
-    size: float
-    is_norm: bool
-
-    @classmethod
-    def of(cls, numbers: Collection[float]) -> "Amount":
-        return cls(hypot(*numbers), True) if len(numbers) > 1 else cls(sum(numbers), False)
-
-    def __str__(self) -> str:
-        return f"‖{digits(self.size)}‖" if self.is_norm else digits(self.size)
-
-
-class Box(NamedTuple):
-    """Its lines of text are `fault`, `title`, `value` and `grads`."""
-
-    place: Place
-    kind: str
-    name: str
-    fault: str
-    title: list[str]
-    value: str
-    grads: dict[str, Amount]
-    terms: list[Edge]  # the branches that a REPEAT sums
-
-
-class Wire(NamedTuple):
-    """`flow` goes back along `edges`, from box number `target` to box number `source`."""
-
-    source: int
-    target: int
-    edges: list[Edge]
-    flow: Amount | None
-    mark: str
+MOST_APART = 4  # numbers that go from one box to another, each on a wire of its own
 
 
 class Scene:
-    """`.boxes` in forward order, and `.wires`. `grads` is "computed", "stored" or None.
+    """`.boxes` in forward order, each with its column, and `.wires`. `write` adds their text."""
 
-    The boxes stand in `.columns` columns, and the wires pass `.crossed` of those on their way.
-    """
-
-    def __init__(self, graph: Graph, places: Places, detail: str, grads: str | None) -> None:
-        self.detail, self.grads = detail, grads
-        self._graph, self._root_label = graph, root_label(graph.nodes)
-        self.root = self._name(graph.nodes[-1])
-        members = defaultdict(list)
-        for node in reversed(places):  # a box comes when its last node does
-            members[places[node]].append(node)
-        self.boxes = [self._box(place, members[place][::-1]) for place in reversed(members)]
-        index = {box.place: i for i, box in enumerate(self.boxes)}
-        self.wires = []
-        for edges in bundles(graph, places):
-            source, target = places[edges[0].source], places[edges[0].target]
-            flows: dict[Node, float] = defaultdict(float)
-            for edge in edges:
-                flows[edge.source] += edge.grad
-            flow = Amount.of(flows.values()) if grads == "computed" else None
-            shown = self._operands(edges[0].target) if target.kind == "node" else []
-            mark = "".join(MARKS[e.index] for e in edges if shown and shown[e.index] in {*MARKS})
-            self.wires.append(Wire(index[source], index[target], edges, flow, mark))
-        column = [0] * len(self.boxes)  # counted back from the root
-        for wire in sorted(self.wires, key=lambda wire: -wire.target):
-            column[wire.source] = max(column[wire.source], column[wire.target] + 1)
-        self.columns = max(column) + 1
-        self.crossed = sum(abs(column[w.source] - column[w.target] - 1) for w in self.wires)
-
-    def _box(self, place: Place, nodes: list[Node]) -> Box:
-        inside, last = set(nodes), nodes[-1]
-        exits = [n for n in nodes if n is last or any(e.target not in inside for e in n.outputs)]
-        results = [n for n in exits if n.rule or not n.group] or exits  # not the weights
-        kind, called = place.kind, self._name(last)
-        amount, grads, terms = Amount.of([n.data for n in results]), {"grad": results}, []
-        is_named = called and (kind in ("neuron", "repeat") or not amount.is_norm)
-        if amount.is_norm:
-            value = f"{called if is_named else 'values'} {amount}"
-        else:
-            value = f"{called} = {amount}" if is_named else str(amount)
-        if kind == "repeat" or (kind == "node" and last.is_repeat):
-            is_input = place.layer < 0 or last.inputs[0].source.is_constant
-            kind, title = "repeated input" if is_input else "repeat", ["REPEAT"]
-            called = f"the REPEAT of {called}" if called else "the REPEAT"
-            if self.grads == "computed" and len(results) == 1 < len(last.outputs):
-                terms = last.outputs
-        elif kind == "node":
-            kind = "op" if last.rule else "parameter" if last.group else "input"
-            title = [self._formula(last)] if last.rule else []
-        elif kind in ("neuron", "layer"):
-            steps = [n.rule.name for n in nodes if n.rule and not n.is_repeat] or ["weights"]
-            title = [name("linear" if steps[-1] == "dot" else steps[-1]).text]
-            grads = {"δ": [n for n in nodes if n.rule is ops.dot]}
-            if kind == "layer":
-                called, neurons = f"layer {place.layer}", len({n.group for n in nodes if n.group})
-                title = [called, f"{neurons:,} × {title[0]}"]
-                grads["∇w"] = [n for n in nodes if not n.rule and n.group]
-        elif kind == "hidden":
-            title, value, grads, called = [f"{count(len(nodes), 'node')} hidden"], "", {}, ""
-        elif kind == "input":
-            title = [count(len(results), "input")]
-        else:
-            title = [count(sum(not n.is_repeat for n in nodes if n.rule), "op")]
-        amounts = {
-            word: Amount.of([n.stored if self.grads == "stored" else n.grad for n in some])
-            for word, some in grads.items()
-            if some and self.grads
-        }
-        called = called if is_named or kind == "layer" or terms else " ".join(title) or value
-        fault = _fault(bad) if (bad := self._graph.fault) and bad in inside else ""
-        return Box(place, kind, called, fault, title, value, amounts, terms)
-
-    def _name(self, node: Node) -> str:
-        text = name(original(node).label if node.outputs else self._root_label).text
-        return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
-
-    def _operands(self, node: Node) -> list[str]:
-        """Each operand's name, or else a mark that its wire has too, or • if any order will do."""
-        if len(node.inputs) > len(MARKS):
-            return []
-        names = [self._name(edge.source) for edge in node.inputs]
-        if node.rule in UNORDERED or sum(not e.source.is_constant for e in node.inputs) < 2:
-            return [text or BLANK.text for text in names]
-        return [text if text and names.count(text) == 1 else m for text, m in zip(names, MARKS)]
-
-    def _formula(self, node: Node) -> str:
-        """The op on its operands, with its constants folded in."""
-        assert node.rule
-        if node.rule is ops.branch:
-            return "branch"
-        operands = [
-            number(edge.source.data, 6)
-            if edge.source.is_constant
-            else BLANK
-            if text == BLANK.text
-            else name(text)
-            for edge, text in zip(node.inputs, self._operands(node))
+    def __init__(self, graph: Graph, places: Places, options: Options) -> None:
+        self.options, self.fault = options, graph.fault and source_of(graph.fault)
+        self.root, self.root_name = graph.nodes[-1], shortened(root_label(graph.nodes))
+        members: dict[Place, list[Node]] = defaultdict(list)
+        for node in graph.nodes:
+            if node in places:
+                members[places[node]].append(node)
+        boxes = {place: Box(place.kind, nodes, [], place.title) for place, nodes in members.items()}
+        box_of = {node: boxes[place] for node, place in places.items()}
+        self._is_batch = any(
+            box.kind == "neuron" and sum(map(is_weighted_sum, box.nodes)) > 1
+            for box in boxes.values()
+        )
+        between: dict[tuple[Box, Box], list[Edge]] = defaultdict(list)
+        for edge in graph.edges:
+            source, target = box_of.get(edge.source), box_of.get(edge.target)
+            if source and target and source is not target:
+                between[source, target].append(edge)
+        self.wires = [
+            Wire(source, target, edges)
+            for (source, target), bundle in between.items()
+            for edges in self._split(source, target, bundle)
         ]
-        return written(node.rule, operands, len(node.inputs)).text
+        self.boxes = [*boxes.values()]
+        for box in self.boxes:
+            box.results = [
+                node
+                for node in box.nodes
+                if not node.outputs or any(box_of.get(e.target) is not box for e in node.outputs)
+            ]
+        last = box_of.get(self.root)
+        if last and (last.kind in ("input", "hidden", "repeat") or is_one_op(last)):
+            self.boxes.append(Box("result", [], [self.root]))
+            self.wires.append(Wire(last, self.boxes[-1], []))
+        for wire in self.wires:
+            wire.source.outputs.append(wire)
+            wire.target.inputs.append(wire)
+        self._arrange()
+        neurons = [_neuron_number(box) for box in self.boxes if box.kind == "neuron"]
+        self.repeats_a_neuron = len(set(neurons)) < len(neurons)
+
+    def _split(self, source: Box, target: Box, edges: list[Edge]) -> list[list[Edge]]:
+        """The edges between two boxes, as wires."""
+        carried = {edge.source for edge in edges}
+        is_op = is_one_op(target) and source.kind != "hidden"
+        by_operand = target.kind == "neuron" or (is_op and self.options.detail != "layer")
+        by_number = (
+            len(carried) <= MOST_APART and self.options.detail != "layer" and not self._is_batch
+        )
+        if source.kind in ("input", "weights", "repeat", "layer") or target.kind == "layer":
+            by_number = False
+        wires: dict[object, list[Edge]] = defaultdict(list)
+        for edge in edges:
+            wires[edge.index if by_operand else edge.source if by_number else None].append(edge)
+        return [*wires.values()]
+
+    def _arrange(self) -> None:
+        """Put each box in the column just before its first user, and number everything."""
+        waiting = {box: len(box.outputs) for box in self.boxes}
+        ready = [box for box in self.boxes if not box.outputs]
+        for box in ready:
+            for wire in box.inputs:
+                wire.source.column = min(wire.source.column, box.column - 1)
+                waiting[wire.source] -= 1
+                if not waiting[wire.source]:
+                    ready.append(wire.source)
+        first = min(box.column for box in self.boxes)
+        self.boxes.sort(key=lambda box: (box.column, _neuron_number(box)))
+        position = {box: i for i, box in enumerate(self.boxes)}
+        self.wires.sort(key=lambda wire: (position[wire.target], [e.index for e in wire.edges[:1]]))
+        for i, box in enumerate(self.boxes):
+            box.id, box.column = f"n{i}", box.column - first
+            box.outputs.sort(key=lambda wire: position[wire.target])
+        for i, wire in enumerate(self.wires):
+            wire.id = f"e{i}"
+
+    def write(self) -> "Scene":
+        """Add the text, which is not needed to tell that a scene is too big."""
+        for wire in self.wires:
+            wire.weight = _weight(wire)
+        layers = [box for box in self.boxes if box.kind == "layer"]
+        numbers = {box: next((n.group.layer for n in box.nodes if n.group), 0) for box in layers}
+        calls, seen = Counter(numbers.values()), Counter[int]()
+        for box in self.boxes:
+            box.name = self.name(box.results[-1]) if box.results else ""
+            if box in numbers:
+                seen[numbers[box]] += 1
+                box.name = f"layer {numbers[box]}" if numbers[box] else "layer"
+                box.name += f", step {seen[numbers[box]]}" * (calls[numbers[box]] > 1)
+            write_box(box, self.options, self.root_name, self.fault)
+        for wire in self.wires:
+            if wire.weight:
+                self._write_weight(wire, wire.weight)
+            elif not self.options.model:
+                self._write_value(wire)
+                self._write_gradient(wire)
+        return self
+
+    def order_branches(self, spots: Mapping[Wire, complex]) -> bool:
+        """Write each REPEAT's terms as its branches lie, top first. Return whether any moved."""
+        moved = False
+        for box in self.boxes:
+            if box.terms:
+                order = sorted(box.outputs, key=lambda wire: spots[wire].imag)
+                moved, box.outputs = moved or order != box.outputs, order
+                write_box(box, self.options, self.root_name, self.fault)
+        return moved
+
+    @property
+    def has_weights(self) -> bool:
+        return any(wire.weight for wire in self.wires)
+
+    def name(self, node: Node) -> str:
+        return self.root_name if node is self.root else label(node)
+
+    def _write_weight(self, wire: Wire, weight: Node) -> None:
+        options = self.options
+        if options.grads != "blank":
+            wire.flow = options.gradient([weight]) if options.has_gradients else Amount(weight.data)
+        if not options.brief:
+            wire.lines["value"] = options.value(label(weight), [weight])
+            if options.has_gradients:
+                wire.lines["grad"] = options.coloured(options.gradient([weight]), "∇ ")
+
+    def _write_value(self, wire: Wire) -> None:
+        source, carried = wire.source, wire.carried
+        called = label(carried[0]) if wire.edges and len(carried) == 1 else ""
+        is_branch = carried[0].rule is ops.branch
+        words = []
+        if wire.edges and is_one_op(wire.target):
+            marks = signs.marks(wire.edges[0].target)
+            words = [marks[edge.index] for edge in wire.edges if marks]
+            words = [mark for mark in words if mark in set(signs.MARKS)][:1]
+        if source.kind == "repeat" or "value" in source.lines:  # the number is in sight already
+            words += [called] * bool(is_branch and called)
+        else:
+            is_named = source.kind in ("input", "weights") and called == source.lines["title"].text
+            words.append(self.options.value("" if is_named else called, carried).text)
+        if words:
+            wire.lines["value"] = Line(" ".join(words))
+
+    def _write_gradient(self, wire: Wire) -> None:
+        options, carried = self.options, wire.carried
+        if not options.grads or any(
+            e.source.is_constant and not e.target.is_repeat for e in wire.edges
+        ):
+            return
+        before, amount = "", wire.gradient
+        if options.grads == "stored":
+            if any(node.is_repeat and len(node.outputs) > 1 for node in carried):
+                return  # only a Value stores a gradient, and this branch is not one
+            amount = options.gradient(
+                [n.outputs[0].target if n.is_constant else n for n in carried]
+            )
+        if options.grads == "local":
+            if len(carried) > 1 or len(wire.target.results) > 1 or not wire.edges:
+                return
+            if wire.target.kind == "repeat" or carried[0].is_constant:
+                return
+            inner = slopes(wire.target.nodes, wire.target.results[0])
+            amount = Amount(sum(inner[edge.target] * edge.partial for edge in wire.edges))
+            above, below = self.name(wire.target.results[0]), label(carried[0])
+            is_named = above and below and len(above + below) < 12
+            before = f"∂{above}/∂{below} = " if is_named else "∂ = "
+        if options.grads != "blank":
+            wire.flow = amount
+        if "sum" not in wire.target.notes or options.detail in ("op", "group"):
+            wire.lines["grad"] = options.coloured(amount, before)
 
 
-def sum_line(terms: Sequence[float | None], total: float, short: bool = False) -> str:
-    """A REPEAT's gradient. A term that has not yet arrived is None."""
-    if short or len(terms) > MOST_TERMS:
-        return f"sum of {len(terms) - terms.count(None)} = {digits(total)}"
-    shown = chain("+", [name("?") if term is None else number(term) for term in terms]).text
-    return shown if None in terms else f"{shown} = {digits(total)}"
+def _weight(wire: Wire) -> Node | None:
+    """The weight that multiplies what this wire brings to a neuron."""
+    if wire.target.kind != "neuron" or not is_weighted_sum(wire.edges[0].target):
+        return None
+    edge = wire.edges[0]
+    weights, inputs, _ = ops.split_dot(tuple(edge.target.inputs))
+    if not len(weights) <= edge.index < len(weights) + len(inputs):
+        return None
+    return source_of(weights[edge.index - len(weights)].source)
 
 
-def _fault(node: Node) -> str:
-    what = "NaN" if isnan(node.data) else "bad gradient" if isfinite(node.data) else "infinity"
-    if not node.rule:
-        return f"first {what}"
-    numbers = [number(edge.source.data) for edge in node.inputs[: len(MARKS)]]
-    return f"first {what}: {written(node.rule, numbers, len(node.inputs)).text}"
+def _neuron_number(box: Box) -> tuple[int, int]:
+    group = box.nodes[0].group if box.kind == "neuron" else None
+    return group or (0, 0)

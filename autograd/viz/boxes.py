@@ -1,0 +1,233 @@
+"""The text in and under each kind of box."""
+
+from collections.abc import Sequence
+from math import isfinite, isnan
+
+from autograd import ops
+from autograd.viz import signs
+from autograd.viz.graph import Node
+from autograd.viz.notation import count
+from autograd.viz.parts import FAULT, GAP, INK, PLAIN, Amount, Box, Line, Options, label, shortened
+
+TITLE, SIGN = 16, 20  # sizes of text
+MOST_TERMS = 4  # that a REPEAT writes out
+SHORT_SUM = 14  # characters on one line
+
+
+def write_box(box: Box, options: Options, root_name: str, fault: Node | None) -> None:
+    """Fill in `box.lines` and `box.notes`."""
+    WRITERS[box.kind](box, options)
+    if options.model:
+        return
+    root = [node for node in box.results if not node.outputs]
+    if root and not box.outputs and box.kind not in ("result", "neuron"):
+        box.lines["value"] = options.value(root_name, root)
+    if any(wire.weight for wire in box.outputs) and box.kind not in ("neuron", "repeat"):
+        # Its wire has the weight's numbers, so its own stand under it.
+        if "value" not in box.lines:
+            box.notes["value"] = options.value(box.name, box.results)
+        if options.has_gradients and not box.results[0].is_constant:
+            box.notes["grad"] = options.coloured(options.gradient(box.results))
+    if fault in box.nodes and fault:
+        box.notes["fault"] = Line(_fault(fault, options), FAULT, bold=True)
+
+
+def _input(box: Box, options: Options) -> None:
+    leaves = [node for node in box.nodes if not node.rule]
+    box.name = (label(leaves[0]) or label(box.results[0])) if len(leaves) == 1 else ""
+    if leaves[0].is_constant and not box.name and len(leaves) == 1:
+        box.name = label(leaves[0].outputs[0].target) * leaves[0].outputs[0].target.is_repeat
+    if len(leaves) > 1:
+        names = {label(leaf) or label(leaf.outputs[0].target) for leaf in leaves}
+        is_column = options.detail == "neuron" and len(names) == 1 and all(names)
+        box.name = (
+            f"{min(names)}, {len(leaves):,} rows" if is_column else count(len(leaves), "input")
+        )
+        box.lines["title"] = Line(box.name)
+    elif options.model or (box.name and options.detail != "neuron"):
+        box.lines["title"] = Line(box.name or "input", size=TITLE)
+    else:
+        box.lines["value"] = options.value(box.name, leaves)
+    if all(leaf.group for leaf in leaves):
+        box.kind = "weights"
+
+
+def _weights(box: Box, options: Options) -> None:
+    group = box.nodes[0].group
+    assert group
+    box.name = f"the weights of layer {group.layer}"
+    box.lines = {"title": Line("weights", size=TITLE), "kind": Line(f"of layer {group.layer}")}
+
+
+def _op(box: Box, options: Options) -> None:
+    title = signs.summary(box) if box.steps[1:] else signs.with_operands(box.steps[0])
+    box.lines["title"] = Line(title, size=SIGN if len(title) == 1 else TITLE)
+
+
+def _group(box: Box, options: Options) -> None:
+    title = shortened(box.title)
+    box.lines["title"] = Line(title, size=TITLE)
+    box.name = box.name if len(box.results) == 1 and box.name else title
+    targets = _targets(box)
+    if 0 < len(targets) <= MOST_TERMS and len(targets) == len(box.inputs):
+        box.lines["kind"] = Line(f"t = {', '.join(options.text(t.data) for t in targets)}")
+    elif title == "binary cross-entropy" and any(node.rule is ops.softplus for node in box.steps):
+        box.lines["kind"] = Line("of σ(net)")  # it goes round the sigmoid, to keep its digits
+
+
+def _targets(box: Box) -> list[Node]:
+    """The t of a loss that has one in its name, or of a cross-entropy."""
+    if "(t − o)" in box.title:
+        return [node.inputs[0].source for node in box.steps if node.rule is ops.subtract]
+    dots = [node for node in box.steps if node.rule is ops.dot and box.title == "cross-entropy"]
+    return [edge.source for node in dots for edge in node.inputs if edge.source.is_constant]
+
+
+def _repeat(box: Box, options: Options) -> None:
+    box.lines["title"] = Line("REPEAT", bold=True)
+    box.notes.clear()  # it is written again once its branches have their order
+    box.name = label(box.forks[0]) if len(box.forks) == 1 else ""
+    if not options.has_gradients:
+        return
+    total = options.gradient(box.forks)
+    terms = [wire.gradient.size for wire in box.outputs]
+    if options.grads == "stored" or total.is_norm or options.brief or len(terms) > MOST_TERMS:
+        box.notes["sum"] = options.coloured(total, "sum " * (options.grads != "stored"))
+    elif options.grads == "blank":
+        box.notes["sum"] = Line(f"sum {GAP}", PLAIN)
+    elif len(terms) == 2 and len(short := short_sum(terms, options)) <= SHORT_SUM:
+        box.terms, box.notes["sum"] = True, Line(short, total.colour)
+    else:
+        box.terms = True
+        for i, term in enumerate(terms):
+            box.notes[f"term{i}"] = Line(_term(term, i, options), Amount(term).colour)
+        box.notes["sum"] = options.coloured(total, "= ")._replace(bold=True)
+
+
+def short_sum(terms: Sequence[float | None], options: Options) -> str:
+    """A REPEAT's sum on one line. A term that has not yet arrived is None."""
+    known = [term for term in terms if term is not None]
+    text = " ".join(_term(term, i, options) for i, term in enumerate(terms))
+    return f"{text} = {options.text(sum(known))}" if len(known) == len(terms) else text
+
+
+def _term(term: float | None, position: int, options: Options) -> str:
+    if term is None:
+        return "+ ?" if position else "?"
+    if not position:
+        return options.text(term)
+    return f"{'−' if term < 0 else '+'} {options.text(abs(term))}"
+
+
+def _neuron(box: Box, options: Options) -> None:
+    nets, f = [*filter(is_weighted_sum, box.nodes)], activation(box)
+    outputs = box.steps[-1:] if len(nets) < 2 else box.results
+    box.name = box.name or label(box.steps[-1])
+    shows_slope = options.grads in ("computed", "local", "blank") and len(nets) == 1 and f != "Σ"
+    if not (options.brief and shows_slope):
+        box.lines["title"] = Line(f, size=TITLE)
+    if options.model:
+        box.lines["title"] = Line(f"{box.name}: {f}" if options.brief else f, size=TITLE)
+        box.lines |= {} if options.brief else {"name": Line(box.name)}
+    else:
+        box.lines["value"] = options.value(box.name, outputs)
+        if len(outputs) > 1:
+            box.lines["value"] = Line(f"{box.name} {box.lines['value'].text}")
+    if shows_slope:
+        slope = Amount(slopes(box.nodes, outputs[0])[nets[0]])
+        box.lines["slope"] = options.coloured(slope, f"{f}′ = ")._replace(colour=PLAIN)
+    if options.has_gradients and nets:
+        box.lines["delta"] = options.coloured(options.gradient(nets), "δ = ")
+    biases = [
+        source_of(edge.source) for net in nets[:1] for edge in ops.split_dot(tuple(net.inputs))[2]
+    ]
+    if biases and (options.model or not options.brief):
+        place = box.lines if options.brief else box.notes
+        place["bias"] = options.value(f"bias {label(biases[0])}", biases)
+        if options.has_gradients:
+            place["bias_grad"] = options.coloured(options.gradient(biases), "∇ ")
+    elif options.grads == "stored" and nets:
+        del box.lines["title"]
+        box.lines["weights"] = options.coloured(options.gradient(_parameters(nets)), "∇w ")
+
+
+def _layer(box: Box, options: Options) -> None:
+    nets = [*filter(is_weighted_sum, box.nodes)]
+    neurons = len({node.group for node in box.steps if node.group})
+    box.lines["title"] = Line(box.name, size=TITLE)
+    box.lines["kind"] = Line(f"{neurons:,} × {activation(box).replace('Σ', 'linear')}", PLAIN)
+    if options.model and nets:
+        box.lines["weights"] = Line(f"w {options.value('', _parameters(nets)).text}")
+    if options.has_gradients and nets:
+        box.lines["delta"] = options.coloured(options.gradient(nets), "δ ")
+        if own := [node for node in box.nodes if node.group and not node.rule]:
+            box.lines["weights"] = options.coloured(options.gradient(own), "∇w ")
+
+
+def _hidden(box: Box, options: Options) -> None:
+    box.name = f"{count(len(box.nodes), 'node')} hidden"
+    box.lines["title"] = Line(box.name, PLAIN)
+
+
+def _result(box: Box, options: Options) -> None:
+    box.lines["title"] = Line(box.name, INK, TITLE)
+
+
+WRITERS = {
+    "input": _input,
+    "weights": _weights,
+    "op": _op,
+    "group": _group,
+    "repeat": _repeat,
+    "neuron": _neuron,
+    "layer": _layer,
+    "hidden": _hidden,
+    "result": _result,
+}
+
+
+def is_weighted_sum(node: Node) -> bool:
+    """Whether this is the `dot` of a neuron's weights and inputs."""
+    if node.rule is not ops.dot or not node.group:
+        return False
+    weight = source_of(node.inputs[0].source)
+    return weight.group == node.group and not weight.rule
+
+
+def source_of(node: Node) -> Node:
+    """The node that this one is a copy of, or else itself."""
+    while node.is_repeat:
+        node = node.inputs[0].source
+    return node
+
+
+def activation(box: Box) -> str:
+    """The sign of its neurons' activation: Σ if they have none, and f if it takes several ops."""
+    last = next((node for node in reversed(box.steps) if node.group), box.steps[-1])
+    if is_weighted_sum(last):
+        return "Σ"
+    is_single = len(last.inputs) == 1 and is_weighted_sum(source_of(last.inputs[0].source))
+    return signs.sign(last) if is_single else "f"
+
+
+def slopes(nodes: Sequence[Node], result: Node) -> dict[Node, float]:
+    """d result / d node in one box: the edges' derivatives, multiplied along each path."""
+    found: dict[Node, float] = {}
+    for node in reversed(nodes):
+        onward = (
+            found[edge.target] * edge.partial for edge in node.outputs if edge.target in found
+        )
+        found[node] = 1.0 if node is result else sum(onward)
+    return found
+
+
+def _parameters(nets: Sequence[Node]) -> list[Node]:
+    sources = (source_of(edge.source) for net in nets for edge in net.inputs)
+    return [node for node in dict.fromkeys(sources) if node.group and not node.rule]
+
+
+def _fault(node: Node, options: Options) -> str:
+    what = "NaN" if isnan(node.data) else "bad gradient" if isfinite(node.data) else "infinity"
+    if not node.rule:
+        return f"first {what}"
+    return f"first {what}: {shortened(signs.with_numbers(node, options.digits))}"

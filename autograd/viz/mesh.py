@@ -1,0 +1,211 @@
+"""Lay out a network as textbooks do: neurons in columns, and straight wires between them."""
+
+from collections.abc import Sequence
+
+from autograd.viz.geometry import (
+    ARROW,
+    KEY_ROOM,
+    MARGIN,
+    SCREEN,
+    Layout,
+    Sizes,
+    curve_to,
+    line_to,
+    ports,
+)
+from autograd.viz.parts import Box, Wire
+from autograd.viz.scene import Scene
+
+FRAME = complex(2 * MARGIN, 2 * MARGIN + KEY_ROOM) + 2 + 2j
+# The less room it takes, the larger its text. The third leaves some for a caption or the player.
+SCREENS = SCREEN / 1.4, SCREEN / 1.15, SCREEN - 100j, SCREEN
+SHORT_GAP, BARE_GAP, WIDE_GAP = 18, 70, 330
+MOST_CROSSING = 12  # wires whose numbers may find room among them
+SHARES = [i / 40 for i in range(4, 37)]  # where along a wire its numbers may stand
+CLEAR, ROOMY = 4, 24  # the least room around them, and all that they need
+
+
+def mesh_layout(scene: Scene, sizes: Sizes) -> Layout | None:
+    """None unless this is a network whose wires all lead to the next column."""
+    pairs = {(wire.source, wire.target) for wire in scene.wires}
+    if len(pairs) < len(scene.wires) or not scene.has_weights:
+        return None
+    if any(target.column - source.column != 1 for source, target in pairs):
+        return None
+    layouts = []
+    for screen, stubs in [*((screen, False) for screen in SCREENS), (SCREEN, True)]:
+        if layout := Mesh(scene, sizes, screen, stubs).layout:
+            spare = screen - FRAME - layout.size
+            if min(spare.real, spare.imag) > -1:
+                return layout
+            layouts.append(layout)
+    return max(layouts, key=lambda layout: layout.scale)
+
+
+class Mesh:
+    """Numbers stand on the straight wires, or on level `stubs` where wires cross too densely."""
+
+    def __init__(self, scene: Scene, sizes: Sizes, screen: complex, stubs: bool) -> None:
+        room, self.clear = screen - FRAME, CLEAR if screen.real == SCREEN.real else ROOMY / 2
+        self.sizes, self.stubs, self.brief = sizes, stubs, scene.options.brief
+        self.columns: list[list[Box]] = [[] for _ in range(scene.boxes[-1].column + 1)]
+        for box in scene.boxes:
+            self.columns[box.column].append(box)
+        self.widths = [max(sizes.shapes[box].full_width for box in c) for c in self.columns]
+        self.wires = [[wire for box in column for wire in box.inputs] for column in self.columns]
+        self.found = Layout()
+        height = self._find_heights(room.imag)
+        self.layout: Layout | None = None
+        gaps = [self._least_gap(wires) for wires in self.wires[1:]]
+        if None in gaps:
+            return
+        least = [gap or 0 for gap in gaps]
+        meshes = [i for i, wires in enumerate(self.wires[1:]) if wires[0].weight]
+        spare = max(room.real - sum(self.widths) - sum(least), 0) / max(len(meshes), 1)
+        x = 0.0
+        for i, column in enumerate(self.columns):
+            if i:
+                gap = least[i - 1]
+                wider = min(gap + spare, max(gap, WIDE_GAP)) if i - 1 in meshes else gap
+                if not self._draw(self.wires[i], x, wider):
+                    self._draw(self.wires[i], x, wider := gap)
+                x += wider
+            for box in column:
+                self.found.centres[box] = complex(x + self.widths[i] / 2, self.ys[box])
+            x += self.widths[i]
+        self.found.size = complex(x, height)
+        self.layout = self.found
+
+    def _find_heights(self, room: float) -> float:
+        """Spread each column about the middle. A box with one neighbour stays level with it."""
+        shapes, self.ys = self.sizes.shapes, dict[Box, float]()
+        bands: list[list[list[Box]]] = []  # runs of columns that are joined one to one
+        for column, wires in zip(self.columns, self.wires):
+            sources = [wire.source for wire in wires]
+            if (
+                bands
+                and len(column) == len(wires) == len(set(sources)) == len(bands[-1][-1])
+                and all(box.inputs for box in column)
+            ):
+                column.sort(key=lambda box: bands[-1][-1].index(box.inputs[0].source))
+                bands[-1].append(column)
+            else:
+                bands.append([column])
+        extents = []
+        for band in bands:
+            boxes = [box for column in band for box in column]
+            up = max(max(shapes[box].height, self._stubs_height(box)) for box in boxes) / 2
+            down = max(up, *(shapes[box].height / 2 + shapes[box].notes_height for box in boxes))
+            extents.append((up, down))
+        top, bottom = max(up for up, _ in extents), max(down for _, down in extents)
+        for band, (up, down) in zip(bands, extents):
+            rows, least = len(band[0]), up + down + 6
+            roomy = 130 if self.brief else 260
+            pitch = max(least, min(roomy, (room - top - bottom) / max(rows - 1, 1)))
+            for column in band:
+                self.ys |= {box: (i - (rows - 1) / 2) * pitch for i, box in enumerate(column)}
+        reach = {box: max(shapes[box].height, self._stubs_height(box)) / 2 for box in self.ys}
+        first = min(y - reach[box] for box, y in self.ys.items())
+        self.ys = {box: y - first for box, y in self.ys.items()}
+        return max(
+            y + max(reach[box], shapes[box].height / 2 + shapes[box].notes_height)
+            for box, y in self.ys.items()
+        )
+
+    def _has_stubs(self, wires: Sequence[Wire]) -> bool:
+        return self.stubs and any(wire.weight and wire.lines for wire in wires)
+
+    def _stubs_height(self, box: Box) -> float:
+        if not self._has_stubs(self.wires[box.column]):
+            return 0
+        return len(box.inputs) * max(22 * len(wire.lines) + 2 for wire in self.wires[box.column])
+
+    def _least_gap(self, wires: Sequence[Wire]) -> float | None:
+        widest = max(self.sizes.label(wire).real for wire in wires)
+        is_level = all(self.ys[wire.source] == self.ys[wire.target] for wire in wires)
+        if not widest:
+            return SHORT_GAP if is_level else BARE_GAP
+        if self._has_stubs(wires):
+            return widest + BARE_GAP + 40
+        if len(wires) > MOST_CROSSING and wires[0].weight:
+            return None
+        gaps = range(int(widest) + (ARROW + 6 if is_level else 50), 2 * WIDE_GAP, 16)
+        return next((gap for gap in gaps if self._draw(wires, 0, gap)), None)
+
+    def _draw(self, wires: Sequence[Wire], left: float, gap: float) -> bool:
+        """Draw the wires into one column. False if there is no room for their numbers."""
+        shapes, right = self.sizes.shapes, left + gap
+        column = wires[0].target.column
+        has_stubs = self._has_stubs(wires)
+        widest = max(self.sizes.label(wire).real for wire in wires)
+        straight: dict[Wire, tuple[complex, complex]] = {}
+        for box in self.columns[column]:
+            inputs = sorted(box.inputs, key=lambda wire: self.ys[wire.source])
+            ranks = [i - (len(inputs) - 1) / 2 for i in range(len(inputs))]
+            offsets = [(self.ys[wire.source] - self.ys[box]) / 7 for wire in inputs]
+            if has_stubs or (self.brief and box.kind == "neuron"):
+                offsets = [rank * 22 * has_stubs for rank in ranks]
+            centre = complex(right + self.widths[column] / 2, self.ys[box])
+            for wire, rank, port in zip(inputs, ranks, ports(shapes[box], offsets, 0.55)):
+                start, tip = complex(left, self.ys[wire.source]), centre + port
+                path = [start - (self.widths[column - 1] - shapes[wire.source].width) / 2]
+                line_to(path, start)
+                is_flush = tip.real - right < 12
+                end = tip if is_flush else complex(right, tip.imag)
+                if has_stubs:
+                    y = self.ys[box] + rank * self._stubs_height(box) / len(inputs)
+                    stub = complex(right - 36 - widest, y)
+                    line_to(path, stub)
+                    line_to(path, stub + widest)
+                    curve_to(path, complex(right - ARROW, tip.imag))
+                    self.found.labels[wire] = stub + widest / 2
+                else:
+                    straight[wire] = start, end
+                    line_to(path, end)
+                line_to(path, tip)
+                self.found.paths[wire] = path
+        return self._place_numbers(straight, left, right - ARROW)
+
+    def _place_numbers(
+        self, straight: dict[Wire, tuple[complex, complex]], left: float, right: float
+    ) -> bool:
+        """Each wire's numbers go where they are clearest of all else, and near its middle."""
+        halves = {wire: self.sizes.label(wire) / 2 for wire in straight if wire.lines}
+        halves = {w: complex(h.real, h.imag * len(w.lines) / 2) for w, h in halves.items()}
+        free: dict[Wire, dict[complex, float]] = {}
+        for wire, half in halves.items():
+            start, end = straight[wire]
+            others = [ends for other, ends in straight.items() if other is not wire]
+            spots = [start + (end - start) * share for share in SHARES]
+            free[wire] = {
+                spot: min([ROOMY, *(_distance(*ends, spot, half) for ends in others)])
+                for spot in spots
+                if left + half.real <= spot.real <= right - half.real
+            }
+        waiting = sorted(
+            free, key=lambda wire: -sum(room > self.clear for room in free[wire].values())
+        )
+        while waiting:  # the wire with the least choice goes first
+            wire = waiting.pop()
+            rooms, middle = free[wire], sum(straight[wire]) / 2
+            if max(rooms.values(), default=0) < self.clear:
+                return False
+            clear = [spot for spot in rooms if rooms[spot] >= self.clear]
+            best = max(clear, key=lambda spot: rooms[spot] - abs(spot - middle) / 50)
+            self.found.labels[wire] = best
+            for other in waiting:
+                reach = halves[wire] + halves[other]
+                for spot, room in free[other].items():
+                    apart = spot - best
+                    gap = max(abs(apart.real) - reach.real, abs(apart.imag) - reach.imag)
+                    free[other][spot] = min(room, gap + CLEAR)
+            if abs((straight[wire][1] - straight[wire][0]).imag) > 1:
+                self.found.covered.add(wire)
+        return True
+
+
+def _distance(start: complex, end: complex, centre: complex, half: complex) -> float:
+    """From a straight wire to a rectangle. It is negative if the wire passes through."""
+    along = (end - start) / abs(end - start)
+    across = abs(((centre - start) / along).imag)
+    return across - abs(along.real) * half.imag - abs(along.imag) * half.real
