@@ -132,14 +132,31 @@ GALLERY = {
 }
 
 
+def manual():
+    """The pictures of drawing.md, by the names of their files in images/."""
+    deep = nn.MLP([4, 4, 4, 4, 4], seed=0)
+    p = nn.softmax([Value(2, "z₁"), Value(1, "z₂"), Value(0.1, "z₃")])
+    with group("−log p₂"):
+        surprise = -p[1].log()
+    return {
+        "repeat": draw(repeat()),
+        "neurons": draw(two_three_two()),
+        "layers": draw(nn.half_squared_error(deep([1, 0, 1, 0]), [0, 1, 0, 0]), detail="layer"),
+        "groups": draw(surprise),
+        "step": draw(mazur(), legend=False).steps()[14],
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description="Draw every figure of the gallery.")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--format", default="svg", choices=["svg", "png", "pdf", "html"])
+    parser.add_argument("--manual", action="store_true", help="draw the manual's images instead")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    for name, figure in GALLERY.items():
-        drawing, path = draw(figure()), arguments.folder / f"{name}.{arguments.format}"
+    drawings = manual() if arguments.manual else {n: draw(f()) for n, f in GALLERY.items()}
+    for name, drawing in drawings.items():
+        path = arguments.folder / f"{name}.{arguments.format}"
         drawing.save(path)
         print(f"{path}: by {drawing.detail}")
 

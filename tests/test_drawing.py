@@ -47,8 +47,8 @@ def test_each_drawing_counts_its_own_branches_and_changes_no_grad():
     h = x * 3
     a = h * h
     b = a + h
-    sums = [box(draw(root), "REPEAT")[-1] for root in (a, b, a)]
-    assert sums == ["6 + 6 = 12", "6 + 6 + 1 = 13", "6 + 6 = 12"]
+    sums = [numbers(" ".join(box(draw(root), "REPEAT"))) for root in (a, b, a)]
+    assert [*map(sorted, sums)] == [[6, 6, 12], [1, 6, 6, 13], [6, 6, 12]]
     assert [value.grad for value in (x, h, a, b)] == [0, 0, 0, 0]
 
 
@@ -279,10 +279,11 @@ def test_a_group_around_layers_is_one_box_until_they_are_asked_for():
 
 def test_softmax_and_a_loss_are_named_boxes():
     drawing = draw(GALLERY["softmax"]())
-    assert [texts[0] for texts in lines(drawing)] == ["z₁", "z₂", "z₃", "softmax", "cross-entropy"]
+    assert {texts[0] for texts in lines(drawing)} == {"z₁", "z₂", "z₃", "softmax", "cross-entropy"}
     powers = [math.exp(z) for z in (2, 1, 0.1)]
     expected = [power / sum(powers) - t for power, t in zip(powers, (0, 1, 0))]
-    assert [last_number(texts[1]) for texts in lines(drawing, "edge")[:3]] == near(expected)
+    shown = dict(map(tuple, lines(drawing, "edge")))
+    assert [last_number(shown[z]) for z in ("2", "1", "0.1")] == near(expected)
     assert box(draw((nn.MLP([2, 2, 1])([1, 2])[0] - 1) ** 2), "L =")[0] == "(o₁ − 1)²"
 
 

@@ -23,7 +23,8 @@ WALK = """() => [...Array(+slider.max + 1).keys()].map((at) => {
     caption: caption.textContent,
     texts: texts.map((text) => text.textContent),
     inView: !at || [...svg.querySelectorAll(".focus, .focus text")].some(inView),
-    isWhole: caption.scrollWidth <= innerWidth && caption.getBoundingClientRect().bottom <= view.top,
+    isWhole: caption.scrollWidth <= innerWidth
+      && caption.getBoundingClientRect().bottom <= view.top,
     size: Math.min(...texts.map((text) => text.getAttribute("font-size") * text.getScreenCTM().a)),
     top: view.top,
   };
