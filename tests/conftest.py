@@ -22,3 +22,13 @@ def any_processor(request, monkeypatch):
         if not set(features.split(",")) <= set(machine.host().features.split(",")):
             pytest.skip(f"this machine cannot run {request.param} code")
         monkeypatch.setattr(machine, "host", lambda: machine.Target("x86-64", features))
+
+
+@pytest.fixture
+def traces(monkeypatch):
+    """A list that grows each time `jit` compiles."""
+    from autograd.compiler import recording
+
+    compiled, native = [], recording.Native
+    monkeypatch.setattr(recording, "Native", lambda trace: compiled.append(1) or native(trace))
+    return compiled

@@ -24,7 +24,8 @@ from strategies import arity, kinked_programs, points, programs
 import autograd as ag
 import nn
 from autograd import TraceError, Value, jit, ops
-from autograd.compiler import trace
+from autograd.compiler import trace, tracer
+from autograd.compiler.native import Native
 
 EDGES = [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 1e-310, -800.0, 800.0, math.inf, -math.inf, math.nan]
 
@@ -45,10 +46,16 @@ def test_hessians_and_jacobians_equal_eager(program, point):
         assert_allclose(jit(eager)(np.array(point)), eager(np.array(point)), 1e-10, 1e-12)
 
 
+def machine_code(f, count):
+    """Unlike `jit`, this does not turn to `f` itself when a result is not finite."""
+    native = Native(trace.trace(lambda xs: [f(*xs)], [1.0] * count))
+    return lambda *xs: native(np.array(xs, float).tobytes())[0]
+
+
 @pytest.mark.parametrize("name", ops.TABLE)
 def test_every_op_equals_eager_on_edge_numbers(name):
     op = ops.TABLE[name]
-    compiled = jit(lambda *xs: op(*xs))
+    compiled = machine_code(op, arity(op))
     cases = [*itertools.product(EDGES, repeat=arity(op))]
     rtol = 1e-13 if "gamma" in name else 1e-15  # Python has a gamma function of its own
     assert_allclose([compiled(*c) for c in cases], [op(*c) for c in cases], rtol=rtol)
@@ -56,7 +63,7 @@ def test_every_op_equals_eager_on_edge_numbers(name):
 
 @pytest.mark.parametrize("exponent", [-2, -1, 0, 0.5, 1, 2, 3, 4, 5])
 def test_constant_powers_equal_eager_on_edge_numbers(exponent):
-    compiled = jit(lambda x: x**exponent)
+    compiled = machine_code(lambda x: x**exponent, 1)
     assert_allclose([*map(compiled, EDGES)], [(Value(x) ** exponent).data for x in EDGES], 1e-15)
 
 
@@ -76,11 +83,10 @@ def test_results_keep_their_structure():
     assert_array_equal(result["pair"].left, [[2.0], [2.0]], strict=True)
 
 
-def test_it_traces_once_per_structure():
-    calls = []
-    f = jit(lambda x, mode="sum": calls.append(1) or (np.sum(x) if mode == "sum" else x[0]))
+def test_it_traces_once_per_structure(traces):
+    f = jit(lambda x, mode="sum": np.sum(x) if mode == "sum" else x[0])
     assert [f([1, 2]), f([3.0, 4]), f([1, 2, 3]), f([5, 6], mode="first")] == [3, 7, 6, 5]
-    assert len(calls) == 3
+    assert len(traces) == 3
 
 
 def test_dicts_in_another_order_are_not_mixed_up():
@@ -181,12 +187,8 @@ ERF = ag.primitive("erf", math.erf, lambda y, x: 2 / math.sqrt(math.pi) * ag.exp
         lambda x, y: MODEL(max(z, 0) for z in [x]),
         lambda x, y: math.exp(x),
         lambda x, y: [x, y][int(y)],
-        lambda x, y: x.data,
-        lambda x, y: x * OUTSIDE.data,
-        lambda x, y: x * OUTSIDE.grad,
         lambda x, y: x if OUTSIDE > 0 else y,
         lambda x, y: np.maximum(np.array([x, y]), 0),
-        lambda x, y: (x * y).backward(),
         lambda x, y: ERF(x),
         lambda x, y: x * ERF(OUTSIDE),
     ],
@@ -213,11 +215,13 @@ def test_masks_and_enums_keep_their_meaning():
         jit(lambda x, i: x[i])(x, np.array([0]))
 
 
-def test_a_loss_is_nan_where_eager_code_would_refuse_its_input():
+def test_a_loss_refuses_the_inputs_that_it_refuses_without_jit():
     binary, several = jit(nn.binary_cross_entropy), jit(nn.cross_entropy)
     assert several([1, 3], 1) == pytest.approx(nn.cross_entropy([1, 3], 1))
-    bad = [binary(1.5, 1), binary(0.5, -1), several([1, 3], 2), several([1, 3], [0.5, 0.9])]
-    assert np.isnan(bad).all()
+    bad = [(binary, 1.5, 1), (binary, 0.5, -1), (several, [1, 3], 2), (several, [1, 3], 0.5)]
+    for loss, outputs, targets in [*bad, (several, [1, 3], [0.5, 0.9])]:
+        with pytest.raises(ValueError, match=r"\[0, 1\]|class"):
+            loss(outputs, targets)
 
 
 def test_the_cycle_collector_can_free_a_compiled_function():
@@ -260,7 +264,7 @@ def test_a_graph_past_the_limit_is_refused_before_it_is_finished(monkeypatch):
 
     with pytest.raises(TraceError, match=r"too large.*2,000,000"):
         jit(np.sum)(np.zeros(trace.MAX_NODES + 1))
-    monkeypatch.setattr(trace, "MAX_NODES", 1000)
+    monkeypatch.setattr(tracer, "MAX_SIZE", 1000)
     with pytest.raises(TraceError, match="too large"):
         jit(endless)(1)
 

@@ -1,148 +1,165 @@
-"""The function that `jit` returns: pack the arguments, run the machine code, unpack the result."""
+"""The function that `jit` returns: check the guard, run the machine code, carry out its effects."""
 
 import functools
-import struct
-from collections.abc import Callable
-from enum import Enum
-from numbers import Number
-from typing import Any
+import warnings
+from collections import Counter
+from types import FunctionType
+from typing import NamedTuple, TypeVar
 
-import numpy as np
-
-from autograd.compiler.native import Native
-from autograd.compiler.trace import trace
+from autograd.compiler.arguments import GivenValue, flatten
+from autograd.compiler.guard import Guard
+from autograd.compiler.reach import Walk
+from autograd.compiler.recording import Arguments, Compiled, Function, compile_call
+from autograd.compiler.results import Replay
 from autograd.support import tree
-from autograd.support.floats import real
-from autograd.support.listening import listeners, refuse_tracing
-from autograd.value import Value
+from autograd.support.interrupts import complete
+from autograd.support.listening import listeners, listening
 
+K = TypeVar("K")
+V = TypeVar("V")
 MAX_VERSIONS = 64
-FLOAT = np.dtype(float)
-pack = struct.Struct("d").pack
+WARN_AFTER = 5  # new traces for changes of one variable
 
 
-class GivenValue(Exception):
-    """An argument holds a Value, so the call must be recorded rather than compiled."""
-
-
-def wrap(f: Callable[..., Any]) -> Callable[..., Any]:
+def wrap(f: Function) -> Function:
+    """A function stays a function. Around a method is an object, so that deep copies go in."""
     if not callable(f):
         raise TypeError(f"expected a function, as in jit(f)(x), got {f!r:.80}")
     versions = Versions(f)
-    return functools.wraps(f, updated=())(lambda *args, **kwargs: versions.call(args, kwargs))
+
+    def compiled(*args: object, **kwargs: object) -> object:
+        return versions.call(args, kwargs)
+
+    if isinstance(f, FunctionType):
+        return functools.update_wrapper(compiled, f, updated=())
+    return versions
+
+
+class Recent(NamedTuple):
+    """The code that arguments of one structure last got. It serves for as long as `guard` holds."""
+
+    objects: list[object]
+    guard: Guard
+    code: Compiled
 
 
 class Versions:
-    """A function and its machine code, by argument structure. A copy compiles afresh."""
+    """A function and its machine code, by the arguments' structure and the state that it reads."""
 
-    def __init__(self, f: Callable[..., Any]) -> None:
+    def __init__(self, f: Function) -> None:
+        functools.update_wrapper(self, f, updated=())
         self.f = f
-        self.compiled: dict[Any, Compiled] = {}
+        self.recent: dict[object, Recent] = {}
+        self.compiled: dict[object, tuple[Compiled, list[object]]] = {}
+        self.retraces: Counter[str] = Counter()
+        self.uses_threads = False
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Versions, (self.f,)
+    def __call__(self, /, *args: object, **kwargs: object) -> object:
+        return self.call(args, kwargs)
 
-    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        numbers: list[bytes] = []
-        try:
-            key = [_flatten(x, numbers) for x in args]
-            key.append(_flatten(kwargs, numbers) if kwargs else None)
-        except GivenValue:
-            key = []
-        if not key or any(listeners()):
+    def __reduce__(self) -> tuple[object, ...]:
+        return Versions, (self.f,)  # a copy compiles afresh
+
+    def call(self, args: tuple[object, ...], kwargs: dict[str, object]) -> object:
+        if listening.get() and any(listeners()):  # a trace, `grad` or a group wants the graph
             return self.f(*args, **kwargs)
-        if (compiled := self.compiled.get(tuple(key))) is None:
-            compiled = Compiled(self.f, (args, kwargs), memoryview(b"".join(numbers)).cast("d"))
-            self.compiled = dict([*self.compiled.items(), (tuple(key), compiled)][-MAX_VERSIONS:])
-        if compiled.captured:
-            numbers.append(struct.pack(compiled.layout, *[x.raw_data for x in compiled.captured]))
-        return compiled.unpack(compiled.native(b"".join(numbers)))
+        numbers: list[bytes] = []
+        objects: list[object] = []
+        try:
+            parts = [flatten(x, numbers, objects) for x in args]
+            parts.append(flatten(kwargs, numbers, objects) if kwargs else None)
+        except GivenValue:
+            parts = []
+        if not parts:
+            return self.f(*args, **kwargs)
+        key = tuple(parts)
+        recent = self.recent.get((key, *map(id, objects)) if objects else key)
+        if recent and recent.guard.holds():
+            code = recent.code
+        elif found := self.prepare(key, objects, (args, kwargs), numbers):
+            code = found
+        else:
+            return self.f(*args, **kwargs)
 
+        if code.read:
+            numbers.append(code.read())
+        outputs = code.native(b"".join(numbers))
+        if outputs[-1]:  # something is not finite, and `f` knows which warning or error that needs
+            return self.f(*args, **kwargs)
+        if code.write:
+            complete(functools.partial(code.write, memoryview(outputs).cast("B").cast("d")))
+        replay = self.replay(code, key, objects, (args, kwargs), numbers) if code.flows else None
+        return code.unpack(outputs, replay)
 
-class Compiled:
-    """The machine code for one structure of arguments."""
+    def prepare(
+        self, key: object, objects: list[object], arguments: Arguments, numbers: list[bytes]
+    ) -> Compiled | None:
+        """The code for the state as it is now, compiled if need be. None if `f` must run itself."""
+        if self.uses_threads:
+            return None
+        walk = self.walk(objects)
+        if walk.threads:  # a trace does not hear what another thread does
+            self.uses_threads = True
+            _warn(f"jit does not compile this function, as it uses a {walk.threads}")
+            return None
+        if code := self.recall(key, objects, walk.guard):
+            return code
+        recent = self.recent.get(_with_ids(key, objects))
+        if recent and (variable := recent.guard.first_change(walk.guard)):
+            self.retraces[variable] += 1
+            if self.retraces[variable] == WARN_AFTER:
+                _warn(f"jit compiles again each time `{variable}` changes: pass it as an argument")
+        code, guard = compile_call(self.f, arguments, memoryview(b"".join(numbers)).cast("d"), walk)
+        self.remember(key, objects, guard, code)
+        return code
 
-    def __init__(self, f: Callable[..., Any], arguments: Any, numbers: Any) -> None:
-        results = []
+    def recall(self, key: object, objects: list[object], guard: Guard) -> Compiled | None:
+        """The code that was compiled for a state equal to the one that `guard` found."""
+        code, _ = self.compiled.get((key, *guard.fingerprint), (None, None))
+        if code:
+            self.remember(key, objects, guard, code)
+        return code
 
-        def flat(inputs: list[Value]) -> list[Any]:
-            supply = iter(inputs)
-            given = [next(supply) if _is_number(x) else x for x in tree.leaves(_floats(arguments))]
-            args, kwargs = tree.refill(arguments, given)
-            try:
-                results.append(f(*args, **kwargs))
-            except IndexError as error:
-                if "used as indices" in str(error):  # NumPy's words for an array of Values
-                    refuse_tracing("indexing by an argument")
-                raise
-            return tree.leaves(results[0])
+    def walk(self, objects: list[object]) -> Walk:
+        names = [f"the {type(x).__name__} argument" + "'" * i for i, x in enumerate(objects)]
+        return Walk({getattr(self.f, "__name__", "f"): self.f, **dict(zip(names, objects))})
 
-        self.native = Native(trace(flat, numbers))
-        self.captured = self.native.captured
-        self.layout = f"{len(self.captured)}d"
-        self.unpack = _unpacker(results[0], 0)
-
-
-def _flatten(x: Any, numbers: list[bytes]) -> Any:
-    """Append the numbers in `x` as doubles, and return all else about it, as a key."""
-    kind = type(x)
-    if kind is float:
-        return numbers.append(pack(x))
-    if kind is np.ndarray or kind is np.memmap:
-        if x.dtype is not FLOAT and x.dtype == bool:
-            return "mask", x.shape, x.tobytes()
-        numbers.append((x if x.dtype is FLOAT else _floats(x)).tobytes())
-        return x.shape
-    if isinstance(x, (tuple, list)):
-        return kind, *[_flatten(item, numbers) for item in x]
-    if isinstance(x, dict):
-        return dict, *[(key, _flatten(item, numbers)) for key, item in x.items()]
-    if isinstance(x, Value):
-        raise GivenValue
-    if _is_number(x):
-        return numbers.append(pack(real(x)))
-    if kind.__hash__ is None or (hasattr(x, "__array__") and not isinstance(x, np.generic)):
-        raise TypeError(
-            f"jit cannot take a {kind.__name__}: pass numbers, plain NumPy arrays, or lists, "
-            "tuples and dicts of them"
+    def remember(self, key: object, objects: list[object], guard: Guard, code: Compiled) -> None:
+        self.recent = _with_newest(
+            self.recent, _with_ids(key, objects), Recent(objects, guard, code)
         )
-    return "fixed", kind, x  # text, a flag, a function: each one gets its own trace
+        self.compiled = _with_newest(self.compiled, (key, *guard.fingerprint), (code, guard.alive))
+
+    def replay(
+        self,
+        code: Compiled,
+        key: object,
+        objects: list[object],
+        arguments: Arguments,
+        numbers: list[bytes],
+    ) -> Replay:
+        args, kwargs = tree.refill(arguments, tree.leaves(arguments))  # the caller may change them
+
+        def is_unchanged() -> bool:
+            if code.read and code.read() != numbers[-1]:
+                return False
+            recent = self.recent.get(_with_ids(key, objects))
+            if recent and recent.guard.holds():
+                return recent.code is code
+            return self.recall(key, objects, self.walk(objects).guard) is code
+
+        return Replay(functools.partial(self.f, *args, **kwargs), is_unchanged)
 
 
-def _is_number(x: Any) -> bool:
-    return isinstance(x, Number) and not isinstance(x, (bool, Enum))
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=5)  # the line that called the compiled function
 
 
-def _floats(x: Any) -> Any:
-    """`x`, with each array of numbers in it as an array of floats."""
-    if isinstance(x, (tuple, list, dict)):
-        return [*map(_floats, x.values() if isinstance(x, dict) else x)]
-    if not isinstance(x, np.ndarray) or x.dtype == bool:
-        return x
-    if x.dtype.kind in "iuf":
-        return x.astype(float)
-    if x.dtype == object and any(isinstance(item, Value) for item in x.flat):
-        raise GivenValue
-    if x.dtype != object:
-        raise TypeError(f"jit takes arrays of real numbers, got dtype {x.dtype}")
-    return np.array([*map(real, x.flat)]).reshape(x.shape)
+def _with_ids(key: object, objects: list[object]) -> object:
+    return (key, *map(id, objects)) if objects else key
 
 
-def _unpacker(result: Any, start: int) -> Callable[[Any], Any]:
-    """A function from the output buffer to a result like this one, which begins at `start`."""
-    if isinstance(result, np.ndarray) and result.ndim:
-        shape = result.shape
-        return lambda buffer: np.ndarray(shape, FLOAT, buffer, 8 * start)
-    if not isinstance(result, (tuple, list, dict)):
-        return lambda buffer: buffer[start]
-    parts, keys = [], [*result] if isinstance(result, dict) else None
-    for item in result.values() if isinstance(result, dict) else result:
-        parts.append(_unpacker(item, start))
-        start += len(tree.leaves(item))
-    if keys is not None:
-        return lambda buffer: {key: part(buffer) for key, part in zip(keys, parts)}
-    if type(result) is tuple and len(parts) == 2:  # as from value_and_grad, worth a short cut
-        first, second = parts
-        return lambda buffer: (first(buffer), second(buffer))
-    make = getattr(result, "_make", type(result))
-    return lambda buffer: make([part(buffer) for part in parts])
+def _with_newest(table: dict[K, V], key: K, entry: V) -> dict[K, V]:
+    """A new table, so that other threads may go on reading the old one."""
+    others = [pair for pair in table.items() if pair[0] != key]
+    return dict([*others, (key, entry)][-MAX_VERSIONS:])

@@ -2,14 +2,22 @@
 
 import operator
 from collections.abc import Callable
+from typing import TypeVar
 
 from autograd import ops
-from autograd.calculus.comparisons import Test, compare
-from autograd.support.listening import Listener, TraceError, refuse_tracing
+from autograd.calculus import lookup
+from autograd.calculus.comparisons import Test, Truth, compare
+from autograd.support.listening import Listener, TraceError, listeners, refuse
 from autograd.value import Value, serials
 
+R = TypeVar("R")
 MAX_NODES = 2_000_000
-READING = "reading a Value's number (.data, a comparison, if, max or min)"
+MAX_SIZE = 10_000_000  # a node counts as 2, and each of its operands as 1
+CHOOSE = (
+    "choose with where(c, a, b), np.where, maximum or minimum, and build an array of Values "
+    "with np.stack rather than np.array or np.asarray"
+)
+IN_FIT = "put the training step in a function of your own under @jit"
 
 
 class Tracer(Listener):
@@ -20,19 +28,54 @@ class Tracer(Listener):
     def __init__(self) -> None:
         self.since, self.size = next(serials), 0
         self.detached: dict[int, Value] = {}  # what each detach() result stands for, by serial
+        self.read: set[int] = set()  # those of them that came from .data, .grad or a buffer
+        self.checks: dict[tuple[int, int], Value] = {}  # each is 0, or NaN if an index is bad
         self.known = {None, *ops.TABLE.values()}
+        self.is_number: dict[int, bool] = {}
+
+    def run(self, function: Callable[..., R], *arguments: object) -> R:
+        self.start = next(serials)  # the inputs are the nodes between `since` and this
+        return super().run(function, *arguments)
 
     def made(self, node: Value) -> None:
-        self.size += 1
-        if self.size > MAX_NODES and self.is_open:
-            check_size(self.size, "nodes", MAX_NODES)
-        if node.operation not in self.known and self.is_open:
-            raise TraceError(
-                f"the primitive {node.op!r} is opaque Python and cannot be compiled: "
-                "write it as a function of this library's ops, or run without jit"
-            )
+        if self.is_open:
+            self.size += 2 + len(node.inputs)
+            if self.size > MAX_SIZE:
+                check_size(self.size, "nodes and operands", MAX_SIZE)
+            if node.operation not in self.known:
+                refuse(
+                    f"the primitive {node.op!r}, which is opaque Python,",
+                    "write it as a function of this library's ops",
+                )
+            if node.operation is lookup.entry:
+                self._check_index(node)
         if self.outer:
             self.outer.made(node)
+
+    def _check_index(self, node: Value) -> None:
+        """The NaN of a bad index could be lost on its way to the outputs, so it gets its own."""
+        index, *table = node.inputs
+        if isinstance(index, Value) and (key := (index.serial, len(table))) not in self.checks:
+            self.checks[key] = node  # for now, as the next line comes back here
+            self.checks[key] = lookup.entry(index, *[0.0] * len(table))
+
+    def stands_for_number(self, root: Value) -> bool:
+        """Whether this would be a plain number without `jit`, and not a Value."""
+        known, waiting = self.is_number, [root]
+        while waiting:
+            node = waiting.pop()
+            serial = node.serial
+            given = [self.detached[serial]] if serial in self.detached else node.inputs
+            operands = [x for x in given if isinstance(x, Value)]
+            if self.since < serial < self.start or serial in self.read or isinstance(node, Truth):
+                known[serial] = True
+            elif serial < self.since or not operands:
+                known[serial] = False
+            elif unknown := [x for x in operands if x.serial not in known]:
+                waiting += [node, *unknown]
+            else:
+                known[serial] = all(known[x.serial] for x in operands)
+        return known[root.serial]
 
     def on_detach(self, proceed: Callable[[Value], Value], node: Value) -> Value:
         constant = proceed(node)
@@ -42,40 +85,57 @@ class Tracer(Listener):
     def on_compare(
         self, proceed: Callable[..., bool], node: Value, test: Test, other: object
     ) -> object:
-        if test not in (operator.eq, operator.ne) or not isinstance(other, Value):
-            return compare(node, test, other)
-        if max(node.serial, other.serial) >= self.since:
-            refuse_tracing("comparing with ==")
-        return proceed(node, test, other)
+        """Between two Values, == asks whether they are one and the same."""
+        if test in (operator.eq, operator.ne) and isinstance(other, Value):
+            if max(node.serial, other.serial) < self.since:
+                return proceed(node, test, other)
+            if not (self.stands_for_number(node) or self.stands_for_number(other)):
+                refuse("== between two Values", "compare their .data, or use `is`")
+        return compare(node, test, other)
 
     def on_hash(self, proceed: Callable[[Value], int], node: Value) -> int:
         """Values hash by identity, so a user's `k in {2, 4}` would be false for every k."""
         if node.serial >= self.since and node.operation:
-            refuse_tracing("looking a number up in a dict or set")
+            refuse("looking a number up in a dict or set", "use take(table, index) or where")
         return proceed(node)
 
-    def on_read(self, proceed: object, node: Value, slot: str) -> None:
-        refuse_tracing(READING if slot == "raw_data" else "reading .grad")
-
-    def on_write(self, proceed: object, node: Value, slot: str, number: object) -> None:
-        refuse_tracing(f"setting .{slot.removeprefix('raw_')}")
-
     def on_bool(self, proceed: object, node: Value) -> None:
-        refuse_tracing(READING)
+        refuse("branching on a number (if, and, or, max or min)", CHOOSE)
 
     def on_float(self, proceed: object, node: Value) -> None:
-        refuse_tracing("using a Value as a plain number (float, int, range or math)")
-
-    def on_backward(self, proceed: object, node: Value) -> None:
-        refuse_tracing("backward()")
-
-    def on_read_buffer(self, proceed: object, buffer: object, key: object) -> None:
-        refuse_tracing(
-            "reading an optimiser's .lr, .steps or .memory, rather than rule's arguments,"
+        refuse(
+            "using a number of the trace in float, int, range, math or as an index",
+            "write exp(x) for math.exp(x) and take(table, i) for table[i], leave out float(), "
+            "and close over counts",
         )
 
+    def on_format(self, proceed: Callable[[Value, str], str], node: Value, spec: str) -> str:
+        if spec:
+            refuse("formatting a number", "return it, and print it outside")
+        return proceed(node, spec)
+
+    # Under `jit`, `effects` answers these first. A row of `fit` can have no effects.
+
+    def on_read(self, proceed: object, node: Value, slot: str) -> None:
+        refuse(f"reading .{slot.removeprefix('raw_')} in fit", "use x.detach() for x.data")
+
+    def on_write(self, proceed: Callable[..., None], node: Value, slot: str, new: object) -> None:
+        if type(node.raw_data) is float or isinstance(new, Value):
+            refuse(f"setting .{slot.removeprefix('raw_')} in fit", IN_FIT)
+        proceed(node, slot, new)  # Value(2) is being made
+
+    def on_backward(self, proceed: object, node: Value) -> None:
+        refuse("backward() in fit", f"use grad(f), or {IN_FIT}")
+
+    def on_read_buffer(self, proceed: object, buffer: object, key: object) -> None:
+        refuse("reading an optimiser's .lr, .steps or .memory in fit", "use the rule's arguments")
+
     def on_write_buffer(self, proceed: object, buffer: object, key: object, new: object) -> None:
-        refuse_tracing("changing an optimiser")
+        refuse("changing an optimiser in fit", "do that in on_epoch")
+
+
+def current_tracer() -> Tracer:
+    return next(x for x in listeners() if isinstance(x, Tracer))
 
 
 def check_size(size: int, what: str, limit: int) -> None:

@@ -7,7 +7,7 @@ where `proceed(node, *arguments)` does what would have happened without it.
 | action | arguments | asked by |
 |---|---|---|
 | `read`, `write` | the slot's name; for `write` also the number | `.data` and `.grad` |
-| `backward`, `detach`, `hash`, `bool`, `float` | | the method or built-in of that name |
+| `backward`, `detach`, `hash`, `bool`, `float`, `format` | | the method or built-in of that name |
 | `read_buffer`, `write_buffer` | a `Buffer` for the node; an index or slice, and numbers | `[]` |
 | `compare` | a function such as `operator.lt`, and the other side | `<`, `==` and so on |
 | `gradient_graphs` | the Values to differentiate by, and a serial number | `grad` and its kin |
@@ -20,7 +20,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar, copy_context
 from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec, Self, TypeVar, overload
 
 from autograd.support.floats import real
 
@@ -84,14 +84,14 @@ def is_tracing() -> bool:
     return listener is not None
 
 
-def refuse_tracing(action: str) -> None:
+def refuse_tracing(action: str, advice: str = "do that outside the compiled function") -> None:
     """Raise TraceError in a trace, which must not depend on the numbers that it happens to see."""
     if is_tracing():
-        raise TraceError(
-            f"{action} cannot be compiled, as the trace must hold for any numbers. Choose with "
-            "where(c, a, b), maximum or minimum, close over counts and indices, use x.detach() for "
-            "x.data and grad(f) for backward(), or run without jit"
-        )
+        refuse(action, advice)
+
+
+def refuse(action: str, advice: str) -> NoReturn:
+    raise TraceError(f"{action} cannot be compiled: {advice}, or run without jit")
 
 
 def overheard(function: Callable[P, R]) -> Callable[P, R]:

@@ -128,6 +128,7 @@ class Protocols(Symbol, Methods):
     def __rdivmod__(self, other: Self | float) -> tuple[Self, Self]:
         return other // self, other % self
 
+    @overheard
     def __format__(self, spec: str) -> str:
         return format(self.data, spec) if spec else repr(self)  # type: ignore[attr-defined]
 

@@ -1,0 +1,83 @@
+"""Read a function's bytecode for the globals and attributes that it names, and say whose it is."""
+
+import dis
+import sys
+import sysconfig
+from enum import Enum
+from functools import cache, lru_cache
+from types import CodeType
+from typing import NamedTuple
+
+GLOBALS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
+# The methods that syntax, a built-in or another method calls without naming them.
+PRINTERS = ("__format__", "__str__", "__repr__")
+IMPLIED = {
+    **dict.fromkeys(["==", "!=", "CONTAINS_OP", "index", "count"], ("__eq__", "__ne__")),
+    **dict.fromkeys(["FORMAT_VALUE", "FORMAT_SIMPLE", "FORMAT_WITH_SPEC"], PRINTERS),
+    **dict.fromkeys(["str", "repr", "format"], PRINTERS),
+    **dict.fromkeys(["type", "__class__", "replace"], ("__new__", "__init__", "__post_init__")),
+    **dict.fromkeys(["dict", "DICT_MERGE", "DICT_UPDATE"], ("keys",)),
+}
+
+
+class Names(NamedTuple):
+    """What some code names, with the functions and comprehensions inside it."""
+
+    globals: dict[str, None]
+    attributes: set[str]
+    imports: dict[str, None]
+
+
+@lru_cache(maxsize=4096)
+def names_in(code: CodeType) -> Names:
+    names = Names({}, set(), {})
+    for instruction in dis.get_instructions(code):
+        name = instruction.argval
+        names.attributes.update(IMPLIED.get(instruction.opname, ()))
+        if isinstance(name, CodeType):
+            inner = names_in(name)
+            names.globals.update(inner.globals)
+            names.attributes.update(inner.attributes)
+            names.imports.update(inner.imports)
+        elif instruction.opname == "COMPARE_OP":
+            names.attributes.update(IMPLIED.get(name, ()))
+        elif instruction.opcode in dis.hasname:
+            names.attributes.update(IMPLIED.get(name, ()))
+            if instruction.opname in GLOBALS:
+                names.globals[name] = None
+            elif instruction.opname == "IMPORT_NAME":
+                names.imports[name] = None
+            elif name != "__init__":  # super().__init__ is followed with the class that is called
+                names.attributes.add(name)
+    return names
+
+
+class Author(Enum):
+    """Whose code a module holds."""
+
+    USER = "followed everywhere"
+    NETWORKS = "`nn`, whose code is read for the attributes that it names"
+    ENGINE = "`autograd`, which keeps nothing but the functions that it is given"
+    PACKAGE = "installed, so its code is not read and its globals are not followed"
+
+
+def author_of(module: object) -> Author:
+    """Whose the module with this name is."""
+    name = module if isinstance(module, str) else "builtins"
+    package = name.partition(".")[0]
+    if package in ("autograd", "nn"):
+        return Author.ENGINE if package == "autograd" else Author.NETWORKS
+    if (path := getattr(sys.modules.get(name), "__file__", None)) is None:
+        return Author.PACKAGE if package in sys.stdlib_module_names else _by_package(name, package)
+    return Author.PACKAGE if name != "__main__" and _is_installed(path) else Author.USER
+
+
+def _by_package(name: str, package: str) -> Author:
+    return Author.USER if name == package else author_of(package)
+
+
+@cache
+def _is_installed(path: str) -> bool:
+    folders = path.replace("\\", "/").split("/")
+    in_packages = "site-packages" in folders or "dist-packages" in folders
+    return in_packages or path.startswith(sysconfig.get_path("stdlib"))

@@ -1,0 +1,89 @@
+"""Trace one call of a function, with its results and its effects, and compile that."""
+
+from collections.abc import Callable, Sequence
+from operator import is_
+from typing import NamedTuple
+
+from autograd.calculus.inside import call_on_values
+from autograd.compiler.arguments import is_input, with_inputs
+from autograd.compiler.effects import Effects
+from autograd.compiler.guard import Guard
+from autograd.compiler.native import Native
+from autograd.compiler.reach import Walk
+from autograd.compiler.repeatable import repeatable
+from autograd.compiler.results import Unpack, Unpacker
+from autograd.compiler.trace import trace
+from autograd.compiler.tracer import current_tracer
+from autograd.compiler.transfer import Reader, StandIns, Writer
+from autograd.support import tree
+from autograd.support.listening import refuse
+from autograd.value import Operand, Value
+
+Function = Callable[..., object]
+Arguments = tuple[tuple[object, ...], dict[str, object]]
+
+
+class Compiled(NamedTuple):
+    """The machine code for one structure of arguments and one state, and the ways in and out."""
+
+    read: Reader | None
+    native: Native
+    write: Writer | None
+    unpack: Unpack
+    flows: bool  # whether it returns Values through which a gradient can flow
+
+
+def compile_call(
+    f: Function, arguments: Arguments, numbers: Sequence[float], walk: Walk
+) -> tuple[Compiled, Guard]:
+    """The code, and the guard under which it is right."""
+    recording = Recording(f, arguments)
+    graph, guard = repeatable(lambda: trace(recording.outputs, numbers), walk)
+    native = Native(graph)
+    read = Reader(native.captured, recording.stand_ins) if native.captured else None
+    write = recording.writer if recording.writer.has_work else None
+    flows = recording.has_values and not write
+    return Compiled(read, native, write, recording.unpack, flows), guard
+
+
+class Recording:
+    """A call as a plain function from inputs to outputs: the results, and then what it writes."""
+
+    def __init__(self, f: Function, arguments: Arguments) -> None:
+        self.f, self.arguments, self.stand_ins = f, arguments, StandIns()
+
+    def outputs(self, inputs: list[Value]) -> list[Operand]:
+        effects = Effects(current_tracer(), self.stand_ins)
+        return effects.run(self._outputs, inputs, effects)
+
+    def _outputs(self, inputs: list[Value], effects: Effects) -> list[Operand]:
+        given = with_inputs(self.arguments, iter(inputs))
+        before = _layout(given)
+        numbers = [*filter(is_input, tree.parts(self.arguments))]
+        result = call_on_values(inputs, numbers, self._call, given)
+        after = _layout(given)
+        if len(before) != len(after) or not all(map(is_, before, after)):
+            refuse("changing an argument", "change a copy of it, and return that")
+
+        outputs: list[Operand] = []
+        unpacker = Unpacker(result, effects, outputs)
+        self.unpack, self.has_values = unpacker.unpack, unpacker.has_values
+        self.writer = Writer(effects.writes(), outputs)
+        return outputs
+
+    def _call(self, given: Arguments) -> object:
+        args, kwargs = given
+        try:
+            return self.f(*args, **kwargs)
+        except IndexError as error:
+            if "used as indices" in str(error) or "valid indices" in str(error):  # NumPy's words
+                refuse("indexing by an argument", "use take(table, index)")
+            raise
+
+
+def _layout(part: object) -> list[object]:
+    """The containers in `part` and all that they hold, to be compared by identity."""
+    if (pairs := tree.items(part)) is None:
+        return tree.leaves(part)
+    keys = [*part] if isinstance(part, dict) else []
+    return [part, *keys, *[x for _, item in pairs for x in _layout(item)]]

@@ -1,0 +1,116 @@
+"""Make sure that one trace can stand for every call: it draws nothing, and changes no state."""
+
+import pickle
+import random
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from types import FrameType
+
+import numpy as np
+
+from autograd.calculus.sums import add_n
+from autograd.compiler.guard import Guard
+from autograd.compiler.reach import Walk
+from autograd.compiler.trace import Trace, trace
+from autograd.compiler.tracer import current_tracer
+from autograd.support.listening import TraceError, refuse
+from autograd.value import Operand, Value
+
+KEEP = "return the new value and store it outside, or keep it in a Value's .data"
+NOISE = "draw the noise outside and pass it in as an argument"
+# Code that uses no other package can neither make a generator nor read a clock.
+PURE = {"builtins", "math", "cmath", "operator", "_operator", "functools", "itertools", "abc"}
+PURE |= {"collections", "dataclasses", "typing", "enum", "types", "numbers", "contextlib"}
+PURE |= {"numpy", "scipy.special", "reprlib", "_thread"}
+
+
+def repeatable_trace(
+    function: Callable[[list[Value]], Sequence[Operand]],
+    numbers: Sequence[float],
+    roots: Mapping[str, object],
+) -> tuple[Trace, Guard]:
+    """`trace(function, numbers)`, or TraceError if it draws random numbers or changes any state.
+
+    `roots` are the user's functions and objects that it works with, by name. The trace is right
+    for as long as the guard holds. Its first output is NaN for a bad index to `take`.
+    """
+
+    def checked(inputs: list[Value]) -> list[Operand]:
+        first, *rest = function(inputs)
+        checks = current_tracer().checks.values()
+        return [add_n([first, *checks]) if checks else first, *rest]
+
+    return repeatable(lambda: trace(checked, numbers), Walk(roots))
+
+
+def repeatable(record: Callable[[], Trace], before: Walk) -> tuple[Trace, Guard]:
+    """Call `record`, and compare what it can reach with how that was `before`."""
+    if before.threads:
+        refuse(f"using a {before.threads}", "do the work in this thread")
+    states = _generator_states(before)
+    try:
+        first = record()
+        for name, state in _generator_states(before).items():
+            if state != states.get(name, state):
+                refuse(f"drawing a random number from {name}", NOISE)
+        after = before if before.guard.holds() else Walk(before.roots)
+        changed = before.guard.first_change(after.guard)
+        if changed or not all(map(_is_pure, after.packages)):
+            is_same = _without_entropy(record).fingerprint() == first.fingerprint()
+            again = (
+                None if after.guard.holds() else after.guard.first_change(Walk(after.roots).guard)
+            )
+            # Filling a cache is a change that does no harm: a second run leaves all as it is.
+            if again or (changed and not is_same):
+                refuse(f"changing `{again or changed}`", KEEP)
+            if not is_same:
+                refuse("a function that computes something else each time, as with noise,", NOISE)
+    except (TraceError, KeyboardInterrupt):
+        if not before.guard.holds():
+            before.guard.restore()  # or the user's lists would keep nodes of the trace
+        raise
+    return first, after.guard
+
+
+def _generator_states(walk: Walk) -> dict[str, object]:
+    states: dict[str, object] = {
+        "the module random": random.getstate(),
+        "np.random": pickle.dumps(np.random.get_state(legacy=False)),
+    }
+    if "torch" in walk.packages:
+        states["torch"] = sys.modules["torch"].get_rng_state().tolist()
+    for name, generator in walk.generators.items():
+        if isinstance(generator, random.SystemRandom):
+            refuse(f"drawing a random number from `{name}`", NOISE)
+        getstate = getattr(generator, "getstate", None)
+        states[f"`{name}`"] = getstate() if getstate else pickle.dumps(generator)
+    return states
+
+
+def _is_pure(module: str) -> bool:
+    return "random" not in module and any(f"{module}.".startswith(f"{x}.") for x in PURE)
+
+
+def _without_entropy(record: Callable[[], Trace]) -> Trace:
+    """Call `record`, and refuse it if it makes a generator with no seed.
+
+    Two runs would not always show that: a dropout often drops the same units twice.
+    """
+    unseeded = []
+
+    def notice(frame: FrameType, event: str, called: object) -> None:
+        if event == "c_call" and frame.f_globals is vars(random):
+            name = getattr(called, "__name__", "")
+            if name == "urandom" or (name == "seed" and frame.f_locals.get("a") is None):
+                unseeded.append(name)
+
+    if sys.getprofile():  # the user's profiler cannot be put back, so it is left alone
+        return record()
+    try:
+        sys.setprofile(notice)
+        recorded = record()
+    finally:
+        sys.setprofile(None)
+    if unseeded:
+        refuse("making a random generator with no seed", NOISE)
+    return recorded
