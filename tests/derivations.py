@@ -34,7 +34,7 @@ NAME = rf"(?<![a-z\d])(?:{NAME})(?:\[\d\])?"
 
 def equations(explanation):
     """The sides of each equation of the text, in order."""
-    text = re.sub(r"\n += ", " = ", str(explanation))
+    text = re.sub(r"\n +([=+−]) ", r" \1 ", str(explanation))
     rows = [row for line in text.splitlines() if line[0] == " " for row in _apart(line)]
     return [re.split(r" = (?![^\[]*\])", row.strip()) for row in rows]
 
@@ -63,7 +63,7 @@ def _as_text(latex):
         *[("& if  ", "if "), (r"\cdot", "×"), (r"\sigma", "σ"), (r"\le ", "≤ "), (r"\pi", "π")],
         *[(r"\ne ", "≠ "), (r"\ge ", "≥ "), (r"\lfloor ", "floor("), (r" \rfloor", ")")],
         *[(r"\lceil ", "ceil("), (r" \rceil", ")"), (r"\bmod", "mod"), ("'", "′")],
-        *[(r"\Gamma", "Γ"), (r"\psi", "ψ")],
+        *[(r" \, ", " "), (r"\Gamma", "Γ"), (r"\psi", "ψ")],
     ]:
         latex = latex.replace(old, new)
     latex = latex.replace(r"\sqrt[3]", r"\cbrt")

@@ -153,6 +153,7 @@ def test_a_slope_has_the_form_that_a_textbook_gives_it(f, expected):
 def test_the_graph_of_a_derivative_is_tidied():
     x = Value(2, "x")
     found = sides(grad(lambda x: x**3)(x), x)
+    assert "u₁" not in sides(grad(lambda x: x * x * x)(x), x)
     assert found["L"] == ["3 × x²", "12"] and found["∂L/∂x"] == ["6 × x", "6 × 2", "12"]
 
 
@@ -168,6 +169,12 @@ def test_cross_entropy_gives_p_minus_t():
     assert sides(nn.cross_entropy(z, 1), z[1])["∂L/∂z₂"] == ["p₂ − t₂", "0.2424 − 1", "−0.7576"]
     assert slope(lambda x: nn.binary_cross_entropy(ag.sigmoid(x), 1))[0] == "p − t"
     assert slope(lambda x: nn.cross_entropy([1000 + x, -1000], 1))[::2] == ["p₁ − t₁", "1"]
+
+
+def test_the_logarithm_of_a_softmax_cancels_against_its_slope():
+    z = [Value(x, name) for x, name in zip([2, 1, 0.1], "xyz")]
+    loss = -ag.dot([0, 1, 0], [*map(ag.log, nn.softmax(z))])
+    assert "p₁" in sides(loss, z[0])["∂L/∂x"] and "−(1 − p₂)" in sides(loss, z[1])["∂L/∂y"]
 
 
 def test_mazurs_example_has_the_delta_rule_and_his_numbers():
@@ -235,6 +242,14 @@ def test_a_leaf_shows_the_number_that_the_graph_used():
     assert sides(square, x)["x"] == ["2"]
     found = sides(square + x**3, x)
     assert found["L"] == ["x² + changed(x)³", "129"] and found["∂L/∂x"][-2:] == ["4 + 75", "79"]
+
+
+def test_a_leaf_that_changed_and_then_fanned_out_still_adds_up():
+    x = Value(2, "x")
+    square = x**2
+    x.data = 5
+    a, b = x.repeat(2)
+    assert sides(square + a * b, x)["∂L/∂x"][-2:] == ["4 + 10", "14"]
 
 
 def test_explaining_changes_no_gradient():

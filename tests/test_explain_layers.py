@@ -57,7 +57,9 @@ def test_mazurs_output_layer_reads_as_in_a_textbook():
     symbols, numbers = derive(loss, model.layers[1], lr=0.5)
     assert symbols["dL/dy"] == ["-(t - y)"]
     assert symbols[r"\delta"][-1] == r"dL/dy \odot y \odot (1 - y)"
-    assert symbols["dL/dW"] == [r"\delta x^{\top}"] and symbols["dL/dx"] == [r"W^{\top} \delta"]
+    assert symbols["dL/dW"] == [r"\delta \, x^{\top}"] and symbols["dL/dx"] == [
+        r"W^{\top} \, \delta"
+    ]
     assert numbers["dL/dW"][0, 0] == pytest.approx(0.082167041)
     assert 0.4 + numbers[r"\Delta W"][0, 0] == pytest.approx(0.35891648)
     assert numbers["dL/dx"] == pytest.approx(derive(loss, model.layers[0])[1]["dL/dy"])
@@ -117,7 +119,7 @@ def test_a_matrix_of_ones_own_values_gives_w_transposed_times_the_gradient(times
     root = loss(times(W, x))
     root.backward()
     symbols, numbers = derive(root, np.array(W))
-    assert symbols["dL/dx"] == [r"W^{\top} \delta"]
+    assert symbols["dL/dx"] == [r"W^{\top} \, \delta"]
     assert numbers["dL/dx"] == pytest.approx(data([x], "grad").T)
     assert numbers["dL/dW"] == pytest.approx(data(W, "grad"))
 
@@ -127,7 +129,7 @@ def test_a_layer_used_over_time_has_a_column_for_each_step():
     for _ in range(3):
         h = layer(h)
     symbols, numbers = derive(h[0] * h[1], layer)
-    assert numbers[r"\delta"].shape == (2, 3) and symbols["dL/dW"] == [r"\delta x^{\top}"]
+    assert numbers[r"\delta"].shape == (2, 3) and symbols["dL/dW"] == [r"\delta \, x^{\top}"]
     assert numbers["dL/dx"][:, 1:] == pytest.approx(numbers["dL/dy"][:, :2])
 
 
@@ -137,8 +139,8 @@ def test_a_residual_input_and_a_penalised_weight_show_their_other_uses():
     loss = sum(a + b for a, b in zip(x, layer(x))) + penalty
     loss.backward()
     symbols, numbers = derive(loss, layer)
-    assert symbols["dL/dx"] == [r"W^{\top} \delta + r"]
-    assert symbols["dL/dW"] == [r"\delta x^{\top} + r"]
+    assert symbols["dL/dx"] == [r"W^{\top} \, \delta + r"]
+    assert symbols["dL/dW"] == [r"\delta \, x^{\top} + r"]
     assert numbers["dL/dx"] == pytest.approx(data([x], "grad").T)
     assert numbers["dL/dW"] == pytest.approx(data(weights(layer), "grad"))
 
@@ -155,6 +157,13 @@ def test_a_gradient_that_goes_around_the_activation_is_not_put_down_to_it():
     symbols, _ = derive(nn.binary_cross_entropy(y, [0, 1]), layer)
     assert symbols[r"\delta"][-1] == "p - t"
     assert "dL/dy" not in derive(nn.binary_cross_entropy(y, [0, 1]) + y[0] * y[1], layer)[0]
+
+
+def test_a_root_called_y_is_not_confused_with_the_output():
+    layer = nn.Layer(2, 2, seed=0)
+    root = ag.dot([2, 3], layer([1, 2]))
+    root.label = "y"
+    assert derive(root, layer)[1]["dL/dy"].tolist() == [[2], [3]]
 
 
 def test_a_large_matrix_shows_its_corners():

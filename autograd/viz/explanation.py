@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Generic, TypeVar, overload
 
 from autograd.support.floats import at_least_one, real
 from autograd.support.listening import refuse_tracing
@@ -17,13 +18,15 @@ from autograd.viz.derivation.typesetting import derivative
 from autograd.viz.notation import name, number, symbol
 
 MOST_DIGITS = 17  # a float has no more
+Matrix = list[list[float]]
+Grad = TypeVar("Grad", bound=float | Matrix, covariant=True)
 
 
-class Explanation:
+class Explanation(Generic[Grad]):
     """A derivation that ends in `.grad`. It is text by `str()`, and typeset in a notebook."""
 
-    def __init__(self, rows: Sequence[Row], grad: float | list[list[float]]) -> None:
-        self.grad = grad
+    def __init__(self, rows: Sequence[Row], grad: Grad) -> None:
+        self.grad: Grad = grad
         self._rows = rows
 
     @property
@@ -38,7 +41,17 @@ class Explanation:
         return f"$${page.as_latex(self._rows, 'aligned')}$$"
 
 
-def explain(root: Value, wrt: object, *, digits: int = 4, lr: float | None = None) -> Explanation:
+@overload
+def explain(  # type: ignore[overload-overlap]
+    root: Value, wrt: Value, *, digits: int = 4, lr: float | None = None
+) -> Explanation[float]: ...
+@overload
+def explain(
+    root: Value, wrt: object, *, digits: int = 4, lr: float | None = None
+) -> Explanation[Matrix]: ...
+def explain(
+    root: Value, wrt: object, *, digits: int = 4, lr: float | None = None
+) -> Explanation[float | Matrix]:
     """Derive d root / d wrt by the chain rule, in symbols and then in numbers.
 
     `wrt` is one Value. Or it is a layer, or the rows of a weight matrix, for the matrix form.
@@ -51,15 +64,25 @@ def explain(root: Value, wrt: object, *, digits: int = 4, lr: float | None = Non
     lr = None if lr is None else real(lr)
     if isinstance(wrt, Value):
         return _explain_value(root, wrt, digits, lr)
-    weights = weights_of(wrt)
-    terms = _read(root, [weight for row in weights for weight in row])
+    return _explain_matrix(root, weights_of(wrt), digits, lr)
+
+
+def _explain_matrix(
+    root: Value, weights: list[list[Value]], digits: int, lr: float | None
+) -> Explanation[Matrix]:
+    terms = Terms(root, [weight for row in weights for weight in row])
+    use_idioms(terms)
+    terms.join_sums()
     matrices = Matrices(terms, weights, digits)
     numbers = [grad for row in matrices.grad for grad in row]
     return Explanation([*matrices.rows(lr), *_warning(terms, numbers)], matrices.grad)
 
 
-def _explain_value(root: Value, wrt: Value, digits: int, lr: float | None) -> Explanation:
-    terms = _read(root, [wrt])
+def _explain_value(root: Value, wrt: Value, digits: int, lr: float | None) -> Explanation[float]:
+    terms = Terms(root, [wrt])
+    use_idioms(terms)
+    terms.skip_ones()
+    terms.join_sums()
     steps, term = Steps(terms, digits), terms.by_serial.get(wrt.serial)
     if not term:
         top, bottom = steps.symbols.name(terms.root), symbol(wrt.label or "wrt")
@@ -69,13 +92,6 @@ def _explain_value(root: Value, wrt: Value, digits: int, lr: float | None) -> Ex
     if lr is not None:
         rows.append(update(steps.gradient(term), steps.symbols.name(term), term.grad, lr, digits))
     return Explanation([*rows, *_warning(terms, [term.grad])], term.grad)
-
-
-def _read(root: Value, wanted: Sequence[Value]) -> Terms:
-    terms = Terms(root, wanted)
-    use_idioms(terms)
-    terms.join_sums()
-    return terms
 
 
 def _warning(terms: Terms, grads: Sequence[float]) -> list[Row]:

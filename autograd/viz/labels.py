@@ -46,7 +46,7 @@ def as_latex(text: str) -> str:
     if numbered := re.fullmatch("([a-zA-Z])([0-9]+)", text):
         return f"{numbered[1]}_{{{numbered[2]}}}"
     latex = ""
-    for sign, scripts, words in _PIECE.findall(text):
+    for sign, scripts, words in _PIECE.findall(re.sub(r"\s", " ", text)):
         if sign:
             piece = SIGNS[sign]
         elif scripts:

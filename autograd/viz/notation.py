@@ -129,7 +129,7 @@ def number(x: float, places: int = 4) -> Formula:
     text = digits(x, places)
     latex = re.sub("e(.*)", r" \\times 10^{\1}", text).replace("−", "-")
     latex = latex.replace("∞", r"\infty").replace("NaN", r"\text{NaN}")
-    return Formula(text, latex, SIGNED if x < 0 or "e" in text else ATOM)
+    return Formula(text, latex, SIGNED if x < 0 else PRODUCT if "e" in text else ATOM)
 
 
 def name(label: str) -> Formula:

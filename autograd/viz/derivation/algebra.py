@@ -154,7 +154,8 @@ class Factors:
         below = [_raised(base, -n) for base, n in self.powers if n < 0]
         top, bottom = as_fraction(abs(self.top))
         bottom *= abs(self.bottom)
-        if top == 0 and bottom and all(math.isfinite(x.value) for x in above) and not below:
+        is_finite = all(math.isfinite(x.value) for x in above) and all(x.value for x in below)
+        if top == 0 and bottom and is_finite:
             return ZERO
         if top == 0.5 and (below or bottom != 1):
             top, bottom = 1.0, 2 * bottom

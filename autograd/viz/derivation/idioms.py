@@ -7,7 +7,7 @@ Only the symbols change here. Each gradient's number still comes from the graph.
 from math import exp, fsum, isclose
 
 from autograd import ops
-from autograd.calculus.further import logaddexp
+from autograd.calculus import further
 from autograd.viz.derivation.algebra import ONE, Expression, negated, plain, product, total
 from autograd.viz.derivation.spelling import apply
 from autograd.viz.derivation.symbols import long_sum
@@ -20,23 +20,26 @@ def use_idioms(terms: Terms) -> None:
     rows: dict[tuple[object, str], list[Term]] = {}  # by the call of a loss, and the letter
     for term in terms:
         call = term.value.group if term.value is not None else None
-        if call and "(t − o)²" in call.part.name and (target := _squared_error(term)):
-            rows.setdefault((call, "t"), []).append(target)
-        for letter, x in _binary_cross_entropy(term).items():
-            rows.setdefault((call, letter), []).append(x)
-        _cross_entropy(term, terms)
-        _softmax(term, terms)
-        _logsumexp(term, terms)
+        match term.op:
+            case ops.power if call and "(t − o)²" in call.part.name:
+                rows.setdefault((call, "t"), []).extend(_plain_target(term))
+            case ops.add | ops.subtract:
+                for letter, x in _binary_cross_entropy(term).items():
+                    rows.setdefault((call, letter), []).append(x)
+            case ops.dot:
+                _cross_entropy(term, terms)
+            case ops.add_n:
+                _softmax(term, terms)
+            case further.logaddexp:
+                _logsumexp(term, terms)
     for (_, letter), row in rows.items():
         terms.call(row, letter)
 
 
-def _squared_error(term: Term) -> Term | None:
+def _plain_target(square: Term) -> list[Term]:
     """The target in (t − o)², if that is a plain number."""
-    match term:
-        case Term(ops.power, [Term(ops.subtract, [t, _]), _]) if t.is_constant:
-            return t
-    return None
+    error = square.operands[0]
+    return error.operands[:1] if error.op is ops.subtract and error.operands[0].is_constant else []
 
 
 def _binary_cross_entropy(term: Term) -> dict[str, Term]:
@@ -81,8 +84,6 @@ def _binary_cross_entropy(term: Term) -> dict[str, Term]:
 
 def _cross_entropy(term: Term, terms: Terms) -> None:
     """Write Σ t (ln Σ exp(z) − z) as −Σ t ln p."""
-    if term.op is not ops.dot:
-        return
     targets, gaps, bias = ops.split_dot(tuple(term.operands))
     match gaps:
         case [Term(ops.subtract, [Term(ops.log, [powers]) as log_total, _]), *_] if not bias:
@@ -134,9 +135,9 @@ def _logsumexp(term: Term, terms: Terms) -> None:
     """Write a tree of logaddexp as one ln Σ exp(z), whose slopes are the softmax."""
 
     def is_inside(x: Term) -> bool:
-        return x.op is logaddexp and x.is_nameless and [u.op for u, _ in x.uses] == [logaddexp]
+        return x.op is term.op and x.is_nameless and [u.op for u, _ in x.uses] == [term.op]
 
-    if term.op is not logaddexp or is_inside(term) or not any(map(is_inside, term.operands)):
+    if is_inside(term) or not any(map(is_inside, term.operands)):
         return
     logits, waiting = [], term.operands[::-1]
     while waiting:

@@ -17,7 +17,8 @@ from autograd.viz.derivation.typesetting import Typesetter, derivative
 from autograd.viz.notation import Formula, Template, chain, name, number
 
 W, X, B, DELTA = map(name, "Wxbδ")
-TRANSPOSED, PRODUCT_OF = Template("@ᵀ", r"@^{\top}"), Template("@ @", "@ @")
+TRANSPOSED, PRODUCT_OF = Template("@ᵀ", r"@^{\top}"), Template("@ @", r"@ \, @")
+LETTERS = {*"Wxybcrtpδ", "net"}  # which the root must not share
 MEANINGS = {"t": "the targets", "p": "the probabilities"}
 
 
@@ -29,7 +30,8 @@ class Matrices:
         self.columns: list[Column] = columns_of(terms, weights)
         self.cells = [cell for column in self.columns for cell in column.cells if cell]
         self.symbols = Symbols(terms)
-        self.root = self.symbols.name(terms.root)
+        own = self.symbols.name(terms.root)
+        self.root = name("L") if own.text in LETTERS else own
         found = [[(terms.by_serial.get(w.serial), w) for w in row] for row in weights]
         self.weights = [[term.data if term else w.raw_data for term, w in row] for row in found]
         self.grad = [[term.grad if term else 0.0 for term, _ in row] for row in found]
@@ -54,6 +56,8 @@ class Matrices:
 
     def _forward(self) -> list[Row]:
         rows: list[Row] = []
+        if self.root != self.symbols.name(self.symbols.root):
+            rows.append(remark(self.root, " is the root."))
         if len(self.columns) > 1:
             rows.append(remark(W, f" is used {len(self.columns):,} times, with a column for each."))
         if len(self.cells) < len(self.columns) * len(self.weights):

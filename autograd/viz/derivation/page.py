@@ -6,8 +6,12 @@ from typing import NamedTuple
 
 from autograd.viz.notation import Formula
 
-TEXT_WIDTH = 76  # characters
+TEXT_WIDTH, LONGEST_LINE = 76, 88  # characters, of several sides and of one
 LATEX_WIDTH = 54  # digits, beside the left sides, on the page of a plain article
+UNBREAKABLE = 100
+DEPTHS = {"(": 1, "[": 1, ")": -1, "]": -1}
+DEPTHS |= dict.fromkeys(["{", r"\left", r"\begin"], UNBREAKABLE)
+DEPTHS |= dict.fromkeys(["}", r"\right", r"\end"], -UNBREAKABLE)
 
 
 class Heading(NamedTuple):
@@ -38,8 +42,9 @@ def as_text(rows: Sequence[Row]) -> str:
             left = row.left.text
             for sides in _packed(row, _text_width, TEXT_WIDTH - len(left)):
                 blocks = [part for side in sides for part in (" = ", side.text)]
-                lines.append(beside("  " + left, *blocks))
-                left = " " * len(left)
+                line, left = beside("  " + left, *blocks), " " * len(left)
+                first, *more = [line] if "\n" in line else _broken(line, len, LONGEST_LINE)
+                lines += [first, *(f"  {left}    {rest}" for rest in more)]
         else:
             lines.append(row.title if isinstance(row, Heading) else row.text)
     return re.sub(" +$", "", "\n".join(lines), flags=re.MULTILINE)
@@ -51,8 +56,11 @@ def as_latex(rows: Sequence[Row], environment: str) -> str:
         if isinstance(row, Equation):
             left = row.left.latex + " "
             for sides in _packed(row, _latex_width, LATEX_WIDTH):
-                first, *more = _broken(" = ".join(side.latex for side in sides))
-                lines += [f"{left}&= {first}", *(rf"&\qquad {rest}" for rest in more)]
+                line = " = ".join(side.latex for side in sides)
+                first, *more = (
+                    [line] if "bmatrix" in line else _broken(line, _printed_width, LATEX_WIDTH)
+                )
+                lines += [f"{left}&= {first}", *(rf"&\qquad {{}}{rest}" for rest in more)]
                 left = "  "
         elif isinstance(row, Heading):
             lines.append(rf"&\textbf{{{row.title}}}")
@@ -105,22 +113,36 @@ def _latex_width(formula: Formula) -> int:
 def _printed_width(latex: str) -> int:
     """Roughly how many digits wide this is in print."""
     latex = re.sub(r"\\(text|operatorname){(\w+)}", r"\2", latex)
-    latex = re.sub(r"\\(left|right)", "", re.sub(r"[_^]{([^{}]*)}", r"\1", latex))
+    latex = re.sub(r"\\(left|right)", "", re.sub(r"(\^{[^{}]*})?[_^]{([^{}]*)}", r"\2", latex))
     latex = re.sub(r"\\(exp|sin|cos|tanh?|max|min|ln)", r"\1", latex)
     latex = re.sub(r"\\(?!t?frac)[a-zA-Z]+", "x", latex)
     latex = re.sub(r"\\t?frac{([^{}]*)}{([^{}]*)}", lambda m: max(m.groups(), key=len), latex)
-    return len(re.sub(r"\\t?frac|[{} ]", "", latex)) + len(re.findall("[-+=]", latex))
+    return len(re.sub(r"\\t?frac|\\,|[{} ]", "", latex)) + len(re.findall("[-+=]", latex))
 
 
-def _broken(latex: str) -> list[str]:
-    """A line that is too long, cut before a + or − that no braces or tall brackets enclose."""
-    lines, depth = [""], 0
-    for piece in re.split("(?= [-+] )", latex):
-        is_full = _printed_width(lines[-1] + piece) > LATEX_WIDTH and "bmatrix" not in latex
-        if lines[-1] and is_full and depth == 0:
-            lines.append("{}" + piece)
+def _broken(line: str, width_of: Callable[[str], int], room: int) -> list[str]:
+    """A line of text or LaTeX. One that is too long is cut before the outermost + and − signs."""
+    pieces, depths = re.split("(?= [-−+] )", line), [0]
+    for piece in pieces[:-1]:
+        depths.append(depths[-1] + _opened(piece))
+    outermost = min(depths[1:], default=0)
+    if outermost > UNBREAKABLE // 2:
+        return [line]
+    terms: list[str] = []
+    for piece, depth in zip(pieces, depths):
+        if terms and depth > outermost:
+            terms[-1] += piece
         else:
-            lines[-1] += piece
-        depth += len(re.findall(r"(?<!\\){|\\left|\\begin", piece))
-        depth -= len(re.findall(r"(?<!\\)}|\\right|\\end", piece))
+            terms.append(piece)
+    lines = terms[:1]
+    for term in terms[1:]:
+        if width_of(lines[-1] + term) > room:
+            lines.append("")
+        lines[-1] += term
     return lines
+
+
+def _opened(piece: str) -> int:
+    """How much deeper this piece ends than it starts. TeX cannot break inside braces or \\left."""
+    tokens = re.findall(r"\\[a-zA-Z]+|\\.|.", piece)
+    return sum(DEPTHS.get(token, 0) for token in tokens)

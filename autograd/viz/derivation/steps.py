@@ -6,16 +6,26 @@ from itertools import pairwise
 
 from autograd import ops
 from autograd.viz.derivation import algebra
-from autograd.viz.derivation.algebra import ONE, ZERO, Expression, collected, negated, plain
+from autograd.viz.derivation.algebra import (
+    ONE,
+    Expression,
+    collected,
+    negated,
+    plain,
+    product,
+    total,
+)
 from autograd.viz.derivation.page import Equation, Heading, Row, remark
 from autograd.viz.derivation.symbols import MOST_TERMS, Branch, Symbols
 from autograd.viz.derivation.terms import Term, Terms
 from autograd.viz.derivation.typesetting import Typesetter, derivative, in_numbers
 from autograd.viz.notation import ATOM, Formula, count, name, number
 
-MOST_STEPS = MOST_DEFINITIONS = 24  # past these, the rest is cut
+MOST_STEPS = MOST_DEFINITIONS = 30  # past these, the rest is cut
+STEPS_AT_EACH_END = 12
 WHOLE_FORWARD = 12  # formulas. With more, only those that the steps mention are shown.
 GIVEN_IN_A_LINE = 4
+SHORT = 50  # characters
 
 
 class Steps:
@@ -30,12 +40,12 @@ class Steps:
     def rows(self, wrt: Term) -> list[Row]:
         self.mentioned = dict.fromkeys([wrt, self.root])
         stops = self._stops(wrt)
-        cut, half = len(stops) - MOST_STEPS, MOST_STEPS // 2
+        cut = len(stops) - 2 * STEPS_AT_EACH_END if len(stops) > MOST_STEPS else 0
         backward: list[Row] = []
         for i, term in enumerate(stops):
-            if i < half or i >= half + cut:
+            if not STEPS_AT_EACH_END <= i < STEPS_AT_EACH_END + cut:
                 backward += self._step(term)
-            elif i == half:
+            elif i == STEPS_AT_EACH_END:
                 backward.append(remark(f"... {count(cut, 'step')} left out ..."))
         if not stops:
             backward = [Equation(self.gradient(wrt), [[number(1.0)]])]
@@ -64,59 +74,57 @@ class Steps:
         branches = [symbols.branch(*use) for use in shown]
         spelled = [Branch(above, symbols.by_outputs(slope, above)) for above, slope in branches]
         flows = [self._flow(branch).value for branch in branches]
-        rest = self._rest(term, flows, len(uses) - len(shown))
+        rest = _rest(term.grad, flows, len(uses) - len(shown))
         first, second = (_sum([*map(self._flow, way), *rest]) for way in (branches, spelled))
         self.derived[term] = first
-        self.mentioned |= dict.fromkeys(
-            [term, *symbols.mentioned(first), *symbols.mentioned(second)]
-        )
+        for x in (term, *symbols.mentioned(first), *symbols.mentioned(second)):
+            self.mentioned[x] = None
 
         own = symbols.name(term)
         opening, formulas = [derivative(symbols.name(self.root), own)], [first, second]
+        parts = _sum([*map(_as_number, [*flows, *(x.value for x in rest)])])
         if len(uses) > 1:
-            parts = _sum([*map(_as_number, flows), *rest])
-            if len(algebra.addends(tidy := collected(second))) < len(uses):
+            if len(algebra.addends(tidy := collected(second))) < len(second.operands):
                 formulas.append(tidy)
-        elif (above := branches[0].above) is self.root:
-            parts = _as_number(term.grad)
-        else:
+        elif (above := branches[0].above) is not self.root:
             chain = [symbols.gradient(above), _symbol(derivative(symbols.name(above), own))]
             opening.append(self.typeset(plain(algebra.PRODUCT, *chain)))
             slope = branches[0].slope
             parts = self._flow(Branch(above, _as_number(slope.value) if slope.op else slope))
-            if term.is_net and above in self.derived and self._is_short(self.derived[above]):
-                formulas = [
-                    _times(self.derived[above], way[0].slope) for way in (branches, spelled)
-                ]
-
-        numbers = [
-            *(
-                in_numbers(second, term.grad, self.digits)
-                or in_numbers(first, term.grad, self.digits)
-            ),
-            *in_numbers(parts, term.grad, self.digits)[: bool(parts.op)],
-            number(term.grad, self.digits),
-        ]
+            if term.is_net and self._is_short(above):  # δ = −(t − o) × σ′(net)
+                formulas = [_times(self.derived[above], x.slope) for x in (*branches, *spelled)]
+        if not rest:
+            formulas += self._cancelled(spelled, second)
         if not math.isfinite(term.grad):  # tidying may have lost a 0 × ∞
             formulas = [x for x in formulas if not math.isfinite(x.value)]
+
+        numbers = self._numbers(term.grad, [second, first], parts)
         equation = Equation(self.gradient(term), [opening, [*map(self.typeset, formulas)], numbers])
         note = remark(own, f" is repeated, so its {len(uses):,} branches add up:")
         return [note, equation] if len(uses) > 1 else [equation]
+
+    def _cancelled(self, branches: Sequence[Branch], whole: Expression) -> list[Expression]:
+        """The sum with the gradients above filled in, if much then cancels, as in p × 1 / p."""
+        if not all(above in self.derived for above, _ in branches):
+            return []
+        filled = collected(total(product([self.derived[above], x]) for above, x in branches))
+        size, before = (len([*x.symbols()]) for x in (filled, whole))
+        return [filled] if 0 < size <= before / 2 else []
+
+    def _numbers(self, grad: float, formulas: list[Expression], parts: Expression) -> list[Formula]:
+        """One of the formulas with numbers put in, then its parts worked out, then the result."""
+        filled = [side for x in formulas for side in in_numbers(x, grad, self.digits)]
+        worked = in_numbers(parts, grad, self.digits) if parts.operands[1:] else []
+        return [*filled[:1], *worked, number(grad, self.digits)]
 
     def _flow(self, branch: Branch) -> Expression:
         if branch.above is self.root:
             return branch.slope
         return _times(self.symbols.gradient(branch.above), branch.slope)
 
-    def _rest(self, term: Term, flows: Sequence[float], hidden: int) -> list[Expression]:
-        """One symbol for the branches that are not shown, if there are any."""
-        rest = term.grad - sum(flows)
-        rest = 0.0 if abs(rest) < 1e-13 * sum(map(abs, flows)) else rest  # only rounding
-        called = remark(f"({hidden:,} more branches)")
-        return [Expression(rest, name=called)] if hidden else []
-
-    def _is_short(self, x: Expression) -> bool:
-        return len(self.typeset(x).text) <= 50
+    def _is_short(self, term: Term) -> bool:
+        """Whether the formula of this term's gradient can stand in for its symbol."""
+        return term in self.derived and len(self.typeset(self.derived[term]).text) <= SHORT
 
     def _forward(self) -> list[Row]:
         """The given numbers, and then the formula of each name."""
@@ -182,9 +190,16 @@ def _times(gradient: Expression, slope: Expression) -> Expression:
     return plain(algebra.PRODUCT, gradient, slope)
 
 
+def _rest(grad: float, flows: Sequence[float], hidden: int) -> list[Expression]:
+    """One symbol for the branches that are not shown, if there are any."""
+    rest = grad - sum(flows)
+    rest = 0.0 if abs(rest) < 1e-13 * sum(map(abs, flows)) else rest  # only rounding
+    return [Expression(rest, name=remark(f"({hidden:,} more branches)"))] if hidden else []
+
+
 def _sum(flows: Sequence[Expression]) -> Expression:
     """One term for each branch, however plain."""
-    return plain(ops.add_n, *flows) if flows[1:] else flows[0] if flows else ZERO
+    return plain(ops.add_n, *flows) if flows[1:] else flows[0]
 
 
 def _symbol(called: Formula) -> Expression:
@@ -193,4 +208,5 @@ def _symbol(called: Formula) -> Expression:
 
 def _as_number(x: float) -> Expression:
     """A result, which is rounded as a symbol's number is, and not as a constant."""
-    return Expression(x, name=name("result"))
+    size = Expression(abs(x), name=name("result"))
+    return negated(size) if x < 0 else size

@@ -190,9 +190,10 @@ def _worth_naming(terms: Terms) -> set[Term]:
             named.add(term)
         else:
             parts = [0.5 if x.is_constant else sizes.get(x, 1) for x in term.operands] or [1]
-            is_cut = term.op in (ops.dot, ops.add_n) and len(parts) > 2 * MOST_TERMS
+            if term.op is ops.add_n and len(parts) > MOST_TERMS:
+                parts = [parts[0], 2, *parts[-2:]]  # as `long_sum` writes it
             is_call = len(parts) == 1 or term.op not in ARITHMETIC
-            sizes[term] = MOST_TERMS * max(parts) if is_cut else sum(parts) + is_call
+            sizes[term] = sum(parts) + is_call
     return named
 
 

@@ -18,6 +18,7 @@ from autograd.viz.notation import subscript
 
 COPIES = (ops.repeat, ops.branch, ops.positive)
 SUMS = (ops.add, ops.add_n)
+NEUTRAL = {ops.add: 0.0, ops.multiply: 1.0}
 
 Show = Callable[["Term"], Expression]
 
@@ -78,7 +79,7 @@ class Terms:
     def _read(self, value: Value, is_wanted: bool) -> Term:
         op = value.operation
         operands = [*map(self._operand, value.inputs, value.point[1:])]
-        if op in COPIES and not (value.label or is_wanted):
+        if op in COPIES and not (value.label or is_wanted or _is_changed(operands[0])):
             return operands[0]
         data = value.point[0] if op else value.raw_data
         if op in COPIES and operands[0].is_constant:  # as good as a leaf
@@ -105,7 +106,8 @@ class Terms:
     def _add(self, term: Term) -> None:
         self.order.append(term)
         for index, operand in enumerate(term.operands):
-            operand.uses.append((term, index))
+            if not operand.is_constant:
+                operand.uses.append((term, index))
 
     def call(self, row: Sequence[Term], letter: str) -> None:
         """Give a row of terms the textbook's letter: t₁, t₂ and so on."""
@@ -114,20 +116,38 @@ class Terms:
                 term.letter = letter + (subscript(k) if len(row) > 1 else "")
                 self.lettered.append(term)
 
-    def join_sums(self) -> None:
-        """Make ((0 + a) + b) + c, as `sum` leaves it, one sum. Then drop what is no longer used."""
+    def skip_ones(self) -> None:
+        """Read a nameless 0 + 1 × x that fans out as x. The graph of a derivative has many."""
+        same: dict[Term, Term] = {}
         for term in self.order:
-            if term.op in SUMS and not term.form:
-                joined: list[Term] = []
-                for x in term.operands:
+            if term.op in NEUTRAL and term.is_nameless and not term.form:
+                others = [
+                    x for x in term.operands if x.data != NEUTRAL[term.op] or not x.is_constant
+                ]
+                if len(others) == 1 and not _is_changed(others[0]):
+                    same[term] = same.get(others[0], others[0])
+        if skipped := [term for term in same if term.uses[1:]]:
+            for term in skipped:
+                for user, index in term.uses:
+                    user.operands[index] = same[term]
+            self._drop_unused()
+
+    def join_sums(self) -> None:
+        """Make ((0 + a) + b) + c, as `sum` leaves it, one sum."""
+        inner: set[Term] = set()
+        for term in reversed(self.order):
+            if term.op in SUMS and not term.form and term not in inner:
+                waiting, term.op, term.operands = term.operands[::-1], ops.add_n, []
+                while waiting:
+                    x = waiting.pop()
                     if x.op in SUMS and x.is_nameless and not x.form and len(x.uses) == 1:
-                        if joined:
-                            joined += x.operands
-                        else:  # taking the list over keeps a long sum linear
-                            joined = x.operands
+                        inner.add(x)
+                        waiting += x.operands[::-1]
                     elif x.data or not x.is_constant:
-                        joined.append(x)
-                term.op, term.operands = ops.add_n, joined
+                        term.operands.append(x)
+        self._drop_unused()
+
+    def _drop_unused(self) -> None:
         used = {self.root}
         for term in reversed(self.order):
             if term in used:
@@ -143,3 +163,8 @@ class Terms:
         """What first made a number infinite or NaN, if anything did."""
         found = find_fault(self.values, self.grads)
         return found[1] if found else ""
+
+
+def _is_changed(term: Term) -> bool:
+    """Whether this stands for a leaf's later number. It has no gradient, so it must not fan out."""
+    return bool(term.op) and term.value is None

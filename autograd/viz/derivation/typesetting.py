@@ -97,11 +97,12 @@ class Typesetter:
             return " ⊙ ", r" \odot "
         if self.numbers:
             return " × ", r" \cdot "
-        is_unclear = re.match(r"\d|\\text|\\frac|\\left\(-|\(-", right) or re.match(
-            r"\\text|\\frac|\\ln ", left
-        )
-        is_complement = b.op is ops.add_n and b.operands == (ONE, negated(a))  # y(1 − y)
-        return "" if is_complement else " × ", r" \cdot " if is_unclear else " "
+        if b.op is ops.add_n and b.operands == (ONE, negated(a)):  # y(1 − y)
+            return "", " "
+        starts_unclear = re.match(r"\d|\\text|\\frac|(\\left)?\(-", right)
+        if starts_unclear or re.match(r"\\text|\\frac|\\ln |\\sigma$", left) or left == right:
+            return " × ", r" \cdot "
+        return " × ", r" \, " if left.endswith((")", "]")) or left == r"\delta" else " "
 
     def _cases(self, condition: Expression, a: Expression, b: Expression) -> Formula:
         test = Template("@ > @", "@ > @").fill(*map(self, spelling.sides_of(condition)))
