@@ -35,7 +35,7 @@ def positions(labels: Sequence[object], wanted: Sequence[str], name: str) -> lis
 
 
 def in_order(row: object, wanted: Sequence[str], name: str) -> object:
-    """A row of a data frame in the wanted order. Any other row is returned as it is."""
+    """A row of a data frame in the wanted order. Other rows are returned as they are."""
     if hasattr(row, "iloc") and getattr(row, "ndim", None) == 1:
         order = positions([*row.keys()], wanted, name)  # type: ignore[attr-defined]
         return row if order is None else row.iloc[order]

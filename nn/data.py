@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterable, Sequence
 from math import isfinite, prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from autograd.support.floats import real
 from nn.columns import Names, in_order, labels_of, positions
@@ -73,16 +73,19 @@ def _dense(sparse: Any, name: str) -> object:
     return sparse.toarray()
 
 
-def _is_sequence(data: object) -> bool:
+def as_lists(data: object) -> object:
+    """An array or a tensor as nested lists."""
+    return data.tolist() if hasattr(data, "tolist") else data
+
+
+def _is_sequence(data: object) -> TypeGuard[Iterable[object]]:
     return isinstance(data, Iterable) and not isinstance(data, (str, bytes, dict, set))
 
 
-def _read_rows(rows: Iterable[Any], name: str, names: Names | None) -> Table:
+def _read_rows(rows: Iterable[object], name: str, names: Names | None) -> Table:
     cells, width, flat = array("d"), 0, False
-    for index, row in enumerate(rows):
-        row = row.tolist() if hasattr(row, "tolist") else row
-        flat = not _is_sequence(row)
-        row = [row] if flat else [*row]
+    for index, given in enumerate(map(as_lists, rows)):
+        row, flat = ([*given], False) if _is_sequence(given) else ([given], True)
         try:
             numbers = [x if type(x) is float else real(x) for x in row]
         except TypeError as error:

@@ -11,7 +11,7 @@ from autograd.support.floats import real
 from autograd.support.listening import TraceError, refuse_tracing
 from autograd.value import Operand, Value
 from nn.columns import Names, in_order
-from nn.data import Table, read_table
+from nn.data import Table, as_lists, read_table
 from nn.ingredients import ingredients
 from nn.parameters import Holder, entries
 
@@ -68,7 +68,7 @@ class Module(Holder):
         blocks = entries(self)
         return dict(tree.refill(blocks, (p.data for p in tree.leaves(blocks))))
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state: Mapping[str, object]) -> None:
         """Set the parameters from lists, arrays or tensors. On any error, none is changed."""
         blocks = entries(self)
         if blocks.keys() != state.keys():
@@ -76,7 +76,7 @@ class Module(Holder):
             raise ValueError(f"state has missing keys {missing!r:.300}, extra keys {extra!r:.300}")
         numbers: dict[Value, float] = {}
         for key, entry in blocks.items():
-            given = state[key].tolist() if hasattr(state[key], "tolist") else state[key]
+            given = as_lists(state[key])
             try:
                 for p, cell in zip(tree.leaves(entry), tree.leaves_like(entry, given)):
                     if not isfinite(number := real(cell)):

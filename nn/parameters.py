@@ -35,7 +35,7 @@ def attributes(owner: object) -> dict[str, object]:
 def entries(module: Holder) -> dict[str, Block]:
     """The parameters by key.
 
-    Those in modules, lists, tuples, dicts and arrays come first. Any other object, such as a
+    Those in modules, lists, tuples, dicts and arrays come first. Another object, such as a
     dataclass, adds only those not yet found, so that a mere reference to them makes no second key.
     """
     others: list[tuple[str, object]] = []

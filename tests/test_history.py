@@ -12,6 +12,7 @@ from matplotlib import pyplot
 from scipy.stats import entropy
 
 import nn
+from autograd import Value, dot
 
 RANDOM = np.random.default_rng(0)
 X, HELD = RANDOM.normal(size=(23, 2)), RANDOM.normal(size=(7, 2))
@@ -78,6 +79,18 @@ def test_the_baseline_is_the_loss_of_the_best_constant_answer():
     history = run(one, y=ones, loss=lambda o, t: o[0].softplus() - t[0] * o[0])
     ones[:] = False
     assert history.baseline == binary == pickle.loads(pickle.dumps(history)).baseline
+
+
+def test_a_costly_loss_is_called_only_a_few_times_for_the_baseline():
+    calls, weights = [], [Value(0.0)] * 5000
+
+    def penalised(outputs, targets):
+        calls.append(targets)
+        return nn.half_squared_error(outputs, targets) + dot(weights, weights)
+
+    y = np.linspace(-1, 1, 500)
+    history = run(nn.MLP([1, 1], output="linear"), y, y, loss=penalised, epochs=0)
+    assert history.baseline == pytest.approx(y.var() / 2, rel=0.3) and len(calls) < 120
 
 
 def test_only_a_run_that_learned_nothing_points_to_diagnose():

@@ -3,7 +3,6 @@
 from random import Random
 from typing import get_args
 
-from autograd.backward import topological_order
 from autograd.support.listening import refuse_tracing
 from autograd.value import Value
 from nn.diagnosis import signs
@@ -15,7 +14,7 @@ from nn.ingredients import ingredients
 from nn.losses import RowLoss, half_squared_error
 from nn.module import Module
 from nn.optimizers import SGD, Optimizer
-from nn.training.baseline import constant_loss
+from nn.training.baseline import constant_loss, work_of
 from nn.training.examples import Examples, Loss, read_examples
 from nn.training.fit import EagerTrainer, check_optimizer, choose_trainer
 from nn.training.history import LastFit, name_of
@@ -51,8 +50,7 @@ def diagnose(
         check_optimizer(optimizer, parameters, first)
         last_fit = vars(optimizer).get("last_fit", last_fit)
     sample = _sample(examples, SAMPLE_ROWS)
-    cost = sum(1 + len(node.inputs) for node in topological_order([first]) if node.operation)
-    affordable = max(WORK // (1 + cost), FEWEST_ROWS)
+    affordable = max(WORK // work_of(first), FEWEST_ROWS)
 
     survey = Survey(row_loss, parameters)
     for row in range(min(affordable, MOST_ROWS, sample.inputs.height)):

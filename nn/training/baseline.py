@@ -6,12 +6,14 @@ from contextlib import suppress
 from math import inf, log
 from random import Random
 
+from autograd.backward import topological_order
 from autograd.value import Operand, Value
 from nn.data import Table
 from nn.losses import RowLoss
 from nn.training.examples import Loss
 
-MOST_ROWS = 2_000
+MOST_ROWS, FEWEST_ROWS = 2_000, 50
+WORK = 400_000  # operands for each answer: a loss may be costly, as with a penalty on every weight
 TINY = 1e-12  # stands for a probability of 0
 
 
@@ -23,6 +25,11 @@ def constant_loss(loss: Loss, targets: Table, outputs: Sequence[Operand]) -> flo
     """
     rows = Random(0).sample(range(targets.height), min(targets.height, MOST_ROWS))
     counts = Counter(tuple(targets.row(row)) for row in rows)
+    score = RowLoss(None, loss).of_outputs
+    with suppress(ValueError):
+        affordable = WORK // work_of(score([*map(Value, numbers_of(outputs))], targets.row(0)))
+        if len(counts) > (affordable := max(affordable, FEWEST_ROWS)):
+            counts = Counter(tuple(targets.row(row)) for row in rows[:affordable])
     answers = [numbers_of(outputs)]
     if targets.width == len(outputs):
         mean = [
@@ -32,13 +39,18 @@ def constant_loss(loss: Loss, targets: Table, outputs: Sequence[Operand]) -> flo
         if targets.extremes[0] >= 0 and targets.extremes[1] <= 1:
             answers.append([log(max(p, TINY)) for p in mean])
             answers.append([log(max(p, TINY) / max(1 - p, TINY)) for p in mean])
-    least, score = inf, RowLoss(None, loss).of_outputs
+    least = inf
     for answer in answers:
         with suppress(ValueError):  # such as a logarithm given where a probability is wanted
             values = [*map(Value, answer)]
             total = sum(count * score(values, [*t]).raw_data for t, count in counts.items())
-            least = min(least, total / len(rows))
+            least = min(least, total / counts.total())
     return least
+
+
+def work_of(root: Value) -> int:
+    """How many nodes and operands it takes to compute `root`."""
+    return 1 + sum(1 + len(node.inputs) for node in topological_order([root]) if node.operation)
 
 
 def numbers_of(outputs: Sequence[Operand]) -> list[float]:
