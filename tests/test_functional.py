@@ -1,5 +1,6 @@
 """grad, value_and_grad, jacobian, hessian and jvp."""
 
+import copy
 import inspect
 import math
 from collections import namedtuple
@@ -234,3 +235,74 @@ def test_a_value_outside_the_domain_is_nan_with_a_warning():
 def test_mistakes_get_errors_that_say_what_to_do(mistake, kind, advice):
     with pytest.raises(kind, match=advice):
         mistake()
+
+
+@pytest.mark.parametrize("path", [lambda f: f, ag.jit], ids=["eager", "compiled"])
+def test_a_hessian_by_several_arrays_has_a_block_for_each_pair(path):
+    def f(p):
+        return p[0][0] * p[1][1] ** 2 + 5 * p[0][1] * p[1][0]
+
+    for kind in (tuple, list, Pair._make):
+        p = kind([np.array([1.0, 2.0]), np.array([3.0, 4.0])])
+        blocks = path(hessian(f))(p)
+        assert type(blocks) is type(blocks[0]) is type(p)
+        assert blocks[0][1].tolist() == blocks[1][0].T.tolist() == [[0, 8], [5, 0]]
+
+    x, W, b = np.array([1.0, 2.0, 3.0]), np.ones((2, 3)), np.ones(2)
+    (WW, Wb), (bW, bb) = path(hessian(lambda p: np.sum((p[0] @ x + p[1]) ** 2) / 2))((W, b))
+    assert_allclose(WW, np.einsum("ik,j,l->ijkl", np.eye(2), x, x))
+    assert_allclose(Wb, np.einsum("ik,j->ijk", np.eye(2), x))
+    assert_allclose(bW, np.einsum("ik,l->ikl", np.eye(2), x))
+    assert_allclose(bb, np.eye(2))
+
+
+def test_a_jacobian_nests_the_results_containers_around_the_arguments():
+    def f(p):
+        return {"y": [p["w"] * p["pair"].left, p["w"].sum()]}
+
+    first, second = jacobian(f)({"w": np.array([2.0, 3.0]), "pair": Pair(5.0, 7.0)})["y"]
+    assert first["w"].tolist() == [[5, 0], [0, 5]] and first["pair"].left.tolist() == [2, 3]
+    assert second["w"].tolist() == [1, 1] and second["pair"] == Pair(0, 0)
+
+
+def test_a_flat_list_or_tuple_of_numbers_is_a_vector():
+    assert jacobian(lambda p: np.array([p[0] * p[1], p[0], 1]))((2.0, 3.0)).shape == (3, 2)
+    for kind in (list, tuple):
+        blocks = hessian(lambda p: p["v"][0] * p["v"][1] * p["s"])({"v": kind([2, 3]), "s": 5})
+        assert blocks["v"] == {"v": kind([kind([0, 5]), kind([5, 0])]), "s": kind([3, 2])}
+        assert type(blocks["v"]["s"]) is kind
+
+
+@pytest.mark.parametrize("path", [lambda f: f, ag.jit], ids=["eager", "compiled"])
+def test_has_aux_hands_back_what_else_f_computed_as_plain_numbers(path):
+    def f(x):
+        return np.sum(x**3), {"twice": 2 * x, "signs": x > 0, "first": x[0]}
+
+    x = np.array([1.0, -2.0])
+    (value, aux), slopes = path(value_and_grad(f, has_aux=True))(x)
+    assert (value, slopes.tolist(), aux["first"], type(aux["first"])) == (-7, [3, 12], 1, float)
+    assert (aux["twice"].dtype, aux["signs"].dtype) == (float, bool)
+    for derivative in (grad, jacobian, hessian):
+        slopes, aux = path(derivative(f, has_aux=True))(x)
+        assert_allclose(slopes, derivative(lambda x: f(x)[0])(x))
+        assert aux["twice"].tolist() == [2, -4]
+
+
+def test_aux_keeps_other_things_as_they_are_and_can_be_differentiated_from_outside():
+    assert grad(lambda x: (x * x, ["text", None, 3]), has_aux=True)(2.0) == (4, ["text", None, 3])
+    assert grad(lambda w: grad(lambda x: (x, x * w * w), has_aux=True)(5.0)[1])(3.0) == 30
+    with pytest.raises(TypeError, match=r"must return \(result, aux\)"):
+        grad(lambda x: x, has_aux=True)(1.0)
+
+
+def test_the_gradient_of_a_method_is_copied_with_its_object():
+    class Scaled:
+        def __init__(self):
+            self.scale, self.slope = 2.0, grad(self.forward)
+
+        def forward(self, x):
+            return self.scale * x
+
+    twin = copy.deepcopy(Scaled())
+    twin.scale = 5.0
+    assert twin.slope(1.0) == 5

@@ -14,7 +14,7 @@ from autograd.calculus import discarding
 from autograd.calculus.further import join_table
 from autograd.ops import Op
 from autograd.support.floats import real
-from autograd.support.listening import TraceError, is_tracing
+from autograd.support.listening import is_tracing, refuse
 from autograd.support.origins import is_from_numpy
 from autograd.value import Operand, Value, blank, record
 
@@ -83,16 +83,20 @@ class Truth(Value):
         return self._combine(differ, other)
 
     def __invert__(self) -> Operand:
-        self._require_numpy("~", "np.logical_not(c)")
+        if not self.is_numpy:
+            refuse("~ on a Python bool, which gives -1 or -2,", "write np.logical_not(c)")
         return negation(self)
 
     def __add__(self, other: Operand) -> Value:
-        if not is_boolean(other):
-            return super().__add__(other)
-        result = _truth(ops.maximum, self, other)
-        result.is_numpy = self.is_numpy or _is_numpy(other)
-        result._require_numpy("+", "a | b, or 1.0 * a + b to count")
-        return result
+        """NumPy's + is "or", and yet its sum counts. On an array of objects both come here."""
+        if is_boolean(other):
+            refuse("adding two comparisons", "write a | b, or count with sum([a, b])")
+        return super().__add__(other)
+
+    def __sub__(self, other: Operand) -> Value:
+        if is_boolean(other) and (self.is_numpy or _is_numpy(other)):
+            refuse("subtracting two of NumPy's bools", "write a ^ b, or 1.0 * a - b")
+        return super().__sub__(other)
 
     def __mul__(self, other: Operand) -> Value:
         product = self._combine(both, other)
@@ -107,13 +111,6 @@ class Truth(Value):
         assert isinstance(result, Truth)
         result.is_numpy = self.is_numpy or _is_numpy(other)
         return result
-
-    def _require_numpy(self, symbol: str, advice: str) -> None:
-        if not self.is_numpy:
-            raise TraceError(
-                f"{symbol} on this comparison cannot be compiled, as it means one thing for "
-                f"Python's bools and another for NumPy's: write {advice}"
-            )
 
 
 def both(a: Operand, b: Operand) -> Truth | bool:

@@ -18,6 +18,16 @@ from autograd.support.origins import Origins, is_from_numpy, note_numpy, origins
 from autograd.value import Value, serials
 
 R = TypeVar("R")
+SORTING = {
+    "argmax",
+    "argmin",
+    "argsort",
+    "argpartition",
+    "lexsort",
+    "partition",
+    "searchsorted",
+    "sort",
+}
 
 
 class AsNumbers(Listener):
@@ -26,10 +36,19 @@ class AsNumbers(Listener):
     def __init__(self, inputs: Sequence[Value], given: object = ()) -> None:
         self.inputs, self.given = inputs, given
         self.after_inputs = next(serials)
+        self.refusal: TypeError | None = None
 
     def run(self, function: Callable[..., R], *arguments: object) -> R:
         result: R = super().run(call_on_values, self.inputs, self.given, function, *arguments)
+        if self.refusal:  # some of NumPy's loops swallow an error
+            raise self.refusal
         return result
+
+    def made(self, node: Value) -> None:
+        if node.raw_data != node.raw_data and self.is_open and _is_in_pandas():
+            raise refusals.unseen_nan()
+        if self.outer:
+            self.outer.made(node)
 
     def stands_for_number(self, x: object) -> bool:
         if not isinstance(x, Value):
@@ -47,7 +66,9 @@ class AsNumbers(Listener):
             return compare(node, test, other)
         a, b = self._plain(node), self._plain(other) if isinstance(other, Value) else other
         if test not in (operator.eq, operator.ne) and (a != a or (isinstance(b, float) and b != b)):
-            _refuse_lost_nan(test)
+            self.refusal = self.refusal or _lost_nan(test)
+            if self.refusal:
+                raise self.refusal
         return test(a, b)
 
     def on_hash(self, proceed: Callable[[Value], int], node: Value) -> int:
@@ -85,7 +106,7 @@ def call_on_values(
     note_numpy(_from_numpy(inputs, given))
     try:
         return function(*arguments)
-    except (TypeError, ValueError, AttributeError, NotImplementedError) as error:
+    except Exception as error:
         if clear := refusals.clearer(error):
             raise clear from error
         raise
@@ -99,20 +120,29 @@ def _from_numpy(inputs: Sequence[Value], given: object) -> Iterator[Value]:
             yield from values
 
 
-def _refuse_lost_nan(test: Test) -> None:
+def _is_in_pandas() -> bool:
+    """Whether `f` has called pandas, and that call has yet to return."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code is not call_on_values.__code__:
+        if refusals.package_of(frame) == "pandas":
+            return True
+        frame = frame.f_back
+    return False
+
+
+def _lost_nan(test: Test) -> TypeError | None:
     """NumPy orders an array of objects by comparing them, and so loses a NaN that it would keep.
 
     Only the caller tells that apart from the user's own `if x > 0`, or from Python's `max`.
     """
-    caller: FrameType = sys._getframe()
-    while caller.f_back and refusals.package_of(caller) == "autograd":
-        caller = caller.f_back
+    caller = refusals.caller()
     code = caller.f_code
     is_call = dis.opname[code.co_code[caller.f_lasti]] != "COMPARE_OP"
-    sorts = {"argmax", "argmin", "argsort", "sort", "partition"}.intersection(code.co_names)
+    sorts = SORTING.intersection(code.co_names)
     by_numpy = test in (operator.ge, operator.le) or sorts  # Python's own use only < and >
     if refusals.package_of(caller) in refusals.LIBRARIES or (is_call and by_numpy):
-        raise TypeError(
+        return refusals.refusal(
             "NumPy is ordering Values by comparing them, and would misplace a NaN among them. "
-            f"Replace it first with np.nan_to_num. For max, min and clip: {refusals.BARE_ARRAY}"
+            f"Choose what stands for the NaN with np.where(x == x, x, 0). {refusals.BARE_ARRAY}"
         )
+    return None

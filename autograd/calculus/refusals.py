@@ -1,6 +1,7 @@
 """Errors for the NumPy, SciPy and pandas code that we leave out. Each names a way out."""
 
 import re
+import sys
 import traceback
 from types import FrameType
 
@@ -29,18 +30,24 @@ WAYS_OUT = {
     "scipy.special.log_softmax": "use x - np.logaddexp.reduce(x)",
     "pandas": "take the columns out with .to_numpy(), and compute with NumPy",
 }
-# What these libraries say when they meet an array of objects, and what a Value says to float().
+# What these libraries say when they meet an array of objects.
 SYMPTOMS = re.compile(
-    r"loop of ufunc|not supported for the input types|No loop matching|dtype\('O'\)|object_"
+    r"loop of ufunc|not supported for the input types|No loop matching|dtype\('O'\)|object_\b"
     r"|object (array|dtype)|dtype.{0,3}object|(Unsupported|invalid) (data type|dtype)"
-    r"|__array_ufunc__|would drop its gradient"
-    r"|'(float|int)' object has no attribute '(arctan2|hypot|fmod)'",
+    r"|__array_ufunc__|'(float|int)' object has no attribute '(arctan2|hypot|fmod)'",
+)
+# These are clear at the user's own line, and need more only if a library met them.
+OWN_WORDS = re.compile(
+    "would drop its gradient|in float, int|real number, got complex"
+    "|'(Value|float)' object has no attribute"
 )
 
 
 def refusal(message: str) -> TypeError:
     """In a trace it is a TraceError, since the same code may well work without `jit`."""
-    return (TraceError if is_tracing() else TypeError)(message)
+    error = (TraceError if is_tracing() else TypeError)(message)
+    vars(error)["is_clear"] = True
+    return error
 
 
 def left_out(name: str) -> TypeError:
@@ -49,23 +56,51 @@ def left_out(name: str) -> TypeError:
     return refusal(f"{name} cannot take Values, which stand for the numbers here: {way_out}")
 
 
-def clearer(error: Exception) -> TypeError | None:
+def unseen_nan() -> TypeError:
+    return refusal(
+        "pandas skips a NaN only if it is a plain float, and this one is a Value. Take the "
+        "columns out with .to_numpy(), and use np.nansum, np.nanmean or np.nan_to_num"
+    )
+
+
+def clearer(error: BaseException) -> TypeError | None:
     """An error that names the cause, if this one came from a library that met a Value."""
-    if isinstance(error, TraceError) or not SYMPTOMS.search(str(error)):
+    if hasattr(error, "is_clear"):
         return None
-    name = None
+    chain = [error]
+    while (earlier := chain[-1].__cause__ or chain[-1].__context__) and earlier not in chain:
+        chain.append(earlier)
+    name = next(filter(None, map(_library_function, chain)), "")
+    words = " ".join(map(str, chain))
+    is_in_scipy = isinstance(error, TraceError) and name.startswith("scipy")
+    if name and (is_in_scipy or SYMPTOMS.search(words) or OWN_WORDS.search(words)):
+        return left_out(name)
+    if "real number, got complex" in str(error):
+        return refusal(f"{error}. Complex numbers are left out: carry the two parts separately")
+    if not SYMPTOMS.search(str(error)):
+        return None
+    found = re.search(r"ufunc '(\w+)'|callable (\w+) method|attribute '(\w+)'", words)
+    function = found[found.lastindex or 0] if found else "a NumPy function"
+    return refusal(f"{function} failed on this array. {BARE_ARRAY}")
+
+
+def _library_function(error: BaseException) -> str:
+    """The function of a library that the user's code had called when `error` was raised."""
+    name = ""
     for frame, _ in traceback.walk_tb(error.__traceback__):
         if package_of(frame) in LIBRARIES:
             name = name or _public_name(frame)
         elif package_of(frame) != "autograd":
-            name = None  # the library has called the user's code, as an integrator does
-    if name:
-        return left_out(name)
-    if "would drop its gradient" in str(error):
-        return None
-    found = re.search(r"ufunc '(\w+)'|callable (\w+) method|attribute '(\w+)'", str(error))
-    function = found[found.lastindex or 0] if found else "a NumPy function"
-    return refusal(f"{function} failed on this array. {BARE_ARRAY}")
+            name = ""  # the library has called the user's code, as an integrator does
+    return name
+
+
+def caller() -> FrameType:
+    """The nearest frame that is not this library's own."""
+    frame = sys._getframe()
+    while frame.f_back and package_of(frame) == "autograd":
+        frame = frame.f_back
+    return frame
 
 
 def package_of(frame: FrameType) -> str:
@@ -73,5 +108,5 @@ def package_of(frame: FrameType) -> str:
 
 
 def _public_name(frame: FrameType) -> str:
-    parts = [*frame.f_globals["__name__"].split("."), frame.f_code.co_name]
-    return ".".join([part for part in parts[:-1] if not part.startswith("_")] + parts[-1:])
+    modules = [part for part in frame.f_globals["__name__"].split(".") if part[0] != "_"]
+    return ".".join([*modules, frame.f_code.co_name.rpartition(".")[2]])

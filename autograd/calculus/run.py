@@ -3,8 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from math import isfinite, isnan
+from math import isfinite
 
 from autograd.backward import backpropagate, topological_order
 from autograd.calculus.comparisons import number_of
@@ -157,7 +156,6 @@ class Run(AsNumbers):
         if self.symbolic:
             self._warn_of_bypass()
         if self.spoiled and not self.is_traced:
-            self._refuse_skipped_nan()
             output, fault = self.spoiled[0], None
             if isinstance(output, Value):
                 order = topological_order([output])
@@ -187,27 +185,6 @@ class Run(AsNumbers):
                 "a model's parameters call backward() and read their .grad",
                 UserWarning,
             )
-
-    def _refuse_skipped_nan(self) -> None:
-        """pandas skips a NaN only if it is a plain float. A call on plain numbers tells."""
-        is_nan = [isnan(number_of(y)) for y in self.outputs]
-        if not (any(is_nan) and "pandas" in sys.modules):
-            return
-        plain: list[Operand] = []
-        with suppress(Exception), sys.modules["numpy"].errstate(all="ignore"):
-            result, _ = _Quiet([]).run(self._call, [x.raw_data for x in self.inputs])
-            plain = [*map(operand, tree.leaves(result))]
-        if any(ours and not isnan(number_of(y)) for ours, y in zip(is_nan, plain)):
-            raise TypeError(
-                "f skips a NaN when it is given plain numbers, and cannot when it is given Values, "
-                "as with pandas' sum and fillna. Drop or fill what is missing before the "
-                "arithmetic, or use np.nansum and np.nan_to_num on .to_numpy()"
-            )
-
-
-class _Quiet(AsNumbers):
-    def on_warn_not_finite(self, proceed: object, cause: str) -> None:
-        """The call that is being checked gives the warning."""
 
 
 @overheard

@@ -37,7 +37,8 @@ def _polygamma(order: int, x: float) -> float:
     direct = _above_zero(order, where(-x, 1.0 - x, x))
     angle = math.pi * (x - rint(x))
     slope = _cotangent_slope(order, divide(cos(angle), sin(angle)))
-    return where(-x, (-1.0) ** order * direct - math.pi ** (order + 1) * slope, direct)
+    reflected = (-1.0) ** order * direct - math.pi ** (order + 1) * slope
+    return where(-x, where(abs(angle), reflected, math.inf if order % 2 else math.nan), direct)
 
 
 def _above_zero(order: int, x: float) -> float:

@@ -34,6 +34,8 @@ def _unusual(x: object) -> float:
         raise ManyNumbers(f"expected a real number, got a whole {type(x).__name__}: pass a float")
     number = x.item() if hasattr(x, "item") and getattr(x, "shape", None) == () else x
     is_value = hasattr(number, "raw_data")
+    if is_value and number is not x:  # an array with no axes, which does its own arithmetic
+        raise ManyNumbers("expected a real number, got an array that holds a Value: take its [()]")
     if is_value or isinstance(number, complex) or not isinstance(number, Number):
         advice = "use it as it is, or take its .data" if is_value else "pass a float"
         raise TypeError(f"expected a real number, got {type(x).__name__} {x!r:.60}: {advice}")

@@ -51,12 +51,17 @@ class Methods(Dispatching):
 
     # Code for arrays is often handed one number, and NumPy's own numbers allow that.
     sum, mean, max, min = NumpyMethod(), NumpyMethod(), NumpyMethod(), NumpyMethod()
-    clip, round = NumpyMethod(), NumpyMethod()
+    prod, any, all, clip = NumpyMethod(), NumpyMethod(), NumpyMethod(), NumpyMethod()
+    round, ravel, squeeze = NumpyMethod(), NumpyMethod(), NumpyMethod()
     shape, ndim, size, imag = (), 0, 1, 0.0
 
     @property
     def real(self) -> Self:
         return self
+
+    def astype(self, dtype: object) -> Self:
+        converted: Self = import_module("numpy").ravel(self).astype(dtype)[0]
+        return converted
 
     def conjugate(self) -> Self:
         return self

@@ -9,19 +9,40 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from autograd.calculus import further
-from autograd.calculus.comparisons import Truth, choose, truth_of
-from autograd.calculus.refusals import left_out
+from autograd.calculus.comparisons import Truth, choose, number_of, truth_of
+from autograd.calculus.refusals import left_out, unseen_nan
 from autograd.support.dispatching import Dispatching
 from autograd.support.floats import real
-from autograd.support.listening import is_tracing
-from autograd.support.origins import note_numpy
+from autograd.support.listening import is_tracing, refuse
+from autograd.support.origins import note_numpy, origins
 from autograd.value import Operand, Value
 
 Rule = Callable[..., Operand]  # what a function does to one element of each operand
 
 
+def _on_numbers(name: str) -> Callable[..., np.ndarray]:
+    """A method that gives indices. On floats, NumPy knows where a NaN belongs."""
+
+    def method(self: np.ndarray, *args: object, **options: object) -> np.ndarray:
+        if is_tracing():
+            refuse(f"numpy.{name}, whose indices depend on the numbers,", "use np.max or np.where")
+        numbers = np.reshape([*map(number_of, self.flat)], self.shape)
+        indices: np.ndarray = getattr(numbers, name)(*args, **options)
+        return indices
+
+    return method
+
+
 class ValueArray(Dispatching, np.ndarray):  # type: ignore[misc]
     """An array of Values and plain numbers, on which NumPy's functions reach this library's ops."""
+
+    @property
+    def _typ(self) -> None:
+        """pandas asks this of whatever it is handed, to see if it is one of its own kinds."""
+        if origins.get() and any(
+            isinstance(x, Value) and math.isnan(x.raw_data) for x in self.flat
+        ):
+            raise unseen_nan()
 
     # NumPy offers these methods to no protocol.
 
@@ -30,6 +51,12 @@ class ValueArray(Dispatching, np.ndarray):  # type: ignore[misc]
 
     def round(self, decimals: int = 0, out: None = None) -> object:  # type: ignore[override]
         return np.round(self, decimals, out)
+
+    argmax, argmin = _on_numbers("argmax"), _on_numbers("argmin")  # type: ignore[assignment]
+    argsort, argpartition = _on_numbers("argsort"), _on_numbers("argpartition")
+
+    def sort(self, axis: int = -1, *args: object, **options: object) -> None:  # type: ignore[override]
+        self[...] = np.take_along_axis(self, self.argsort(axis, kind="stable"), axis)
 
     def astype(self, dtype: DTypeLike, *args: object, **options: object) -> object:  # type: ignore[override]
         """The Values are floats already, and stay Values."""
@@ -87,7 +114,7 @@ def given_back(result: object) -> object:
         assert isinstance(result, np.ndarray)
         if result.dtype != object:
             return result.view(np.ndarray)
-        if result.ndim:
+        if result.ndim or result.item() is None:  # np.empty_like has yet to be filled
             note_numpy(result.flat)
             return result if type(result) is ValueArray else result.view(ValueArray)
         result = result.item()

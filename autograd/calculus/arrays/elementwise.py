@@ -72,9 +72,8 @@ def _logaddexp(a: Operand, b: Operand) -> Operand:
     return softplus(a) if type(b) in (int, float) and b == 0 else further.logaddexp(a, b)
 
 
-def _skipping_nan(rule: Rule, a: Operand, b: Operand) -> Operand:
-    a, b = as_operand(a), as_operand(b)
-    return choose(is_nan(a), b, choose(is_nan(b), a, rule(a, b)))
+def _skipping_nan(test: Test, a: Operand, b: Operand) -> Operand:
+    return choose(either(holds(test, a, b), is_nan(b)), as_operand(a), as_operand(b))
 
 
 def _heaviside(x: Operand, at_zero: Operand) -> Operand:
@@ -113,8 +112,8 @@ NUMBERS: dict[str, Rule] = {
     "maximum": maximum,
     "minimum": minimum,
     "clip": lambda x, low, high: minimum(maximum(x, low), high),
-    "fmax": partial(_skipping_nan, maximum),
-    "fmin": partial(_skipping_nan, minimum),
+    "fmax": partial(_skipping_nan, operator.ge),
+    "fmin": partial(_skipping_nan, operator.le),
     "heaviside": _heaviside,
 }
 
@@ -139,5 +138,11 @@ TESTS: dict[str, Rule] = {
     "invert": partial(_bitwise, negation),
 }
 
-# On bools alone, NumPy's arithmetic is logic.
-ON_BOOLS: dict[str, Rule] = {"add": either, "multiply": both, "maximum": either, "minimum": both}
+# On bools alone, NumPy's arithmetic is logic. Only np.diff subtracts them.
+ON_BOOLS: dict[str, Rule] = {
+    "add": either,
+    "multiply": both,
+    "maximum": either,
+    "minimum": both,
+    "subtract": differ,
+}

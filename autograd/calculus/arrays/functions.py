@@ -35,14 +35,11 @@ def call_function(function: Function, args: Sequence[object], kwargs: dict[str, 
             return given_back(result)
     try:
         return given_back(NOTHING.__array_function__(function, (Array,), args, kwargs))
-    except TraceError as error:
-        raise TraceError(
-            f"{name} cannot be compiled here, as what it does depends on the numbers: choose "
-            "with np.where, np.maximum or np.minimum, or run without jit"
-        ) from error
     except (TypeError, ValueError, AttributeError) as error:
-        if isinstance(error, AttributeError) or refusals.SYMPTOMS.search(str(error)):
+        if refusals.clearer(error) or refusals.OWN_WORDS.search(str(error)):
             raise refusals.left_out(name) from error
+        if isinstance(error, TraceError):
+            raise refusals.refusal(f"in {name}, {error}") from error
         raise
 
 
@@ -218,6 +215,17 @@ def count_nonzero(a: Array, axis: Axes = None, *, keepdims: bool = False) -> obj
     return np.sum(np.not_equal(a, 0.0), axis, keepdims=keepdims)
 
 
+def _at_one_level(function: Function) -> Function:
+    """NumPy's quantiles work on objects only for a list of levels."""
+
+    def quantile(a: Array, q: float, *args: object, **options: object) -> object:
+        if np.ndim(q):
+            return NotImplemented
+        return bare(function(a, [q], *args, **options))[0]
+
+    return quantile
+
+
 OURS: dict[str, Function] = {
     "where": where,
     "select": select,
@@ -242,6 +250,8 @@ OURS: dict[str, Function] = {
     "cov": cov,
     "corrcoef": corrcoef,
     "linalg.norm": norm,
+    "percentile": _at_one_level(np.percentile),
+    "quantile": _at_one_level(np.quantile),
     "count_nonzero": count_nonzero,
 }
 _signature = cache(signature)

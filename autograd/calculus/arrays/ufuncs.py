@@ -3,11 +3,12 @@
 import itertools
 import math
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
 from autograd.calculus.arrays.container import (
+    Rule,
     ValueArray,
     array_of,
     as_operand,
@@ -18,12 +19,13 @@ from autograd.calculus.arrays.container import (
 from autograd.calculus.arrays.elementwise import NUMBERS, ON_BOOLS, TESTS
 from autograd.calculus.arrays.special import SPECIAL
 from autograd.calculus.comparisons import choose, is_boolean, truth_of
-from autograd.calculus.refusals import left_out, refusal
+from autograd.calculus.refusals import caller, left_out, package_of, refusal
 from autograd.calculus.sums import add_n, dot
 from autograd.support.folding import fold
 from autograd.value import Operand, Value
 
 RULES = NUMBERS | TESTS | SPECIAL
+ARITHMETIC = {"add", "subtract", "multiply", "divide"}
 SCALARS = {Value, float, int, np.float64}
 Axes = int | tuple[int, ...] | None
 
@@ -34,9 +36,15 @@ def call_ufunc(ufunc: np.ufunc, method: str, *operands: object, **options: objec
     is_simple = method == "__call__" and not options and name in RULES
     if is_simple and SCALARS.issuperset(map(type, operands)):  # one number needs no array
         return given_back(RULES[name](*map(as_operand, operands)))
-    if any(hasattr(x, "__pandas_priority__") for x in operands):
-        return NotImplemented  # pandas lines up its labels, and then comes back with arrays
-    if options.pop("dtype", None) not in (None, float, np.float64, object, bool, np.bool_):
+    tables = [x for x in operands if hasattr(x, "axes")]  # pandas' series and frames
+    if tables and "out" not in options:
+        if tables[1:] or method != "__call__" or ufunc.signature:
+            return NotImplemented  # pandas lines up the labels, and then comes back with arrays
+        return type(tables[0])(
+            call_ufunc(ufunc, method, *map(bare, operands), **options), *tables[0].axes
+        )  # type: ignore[call-arg]
+    dtype = options.pop("dtype", None)
+    if np.dtype(getattr(dtype, "type", dtype)) not in (float, object, bool):  # type: ignore[call-overload]
         raise refusal(f"numpy.{name} on Values computes in float64: leave out dtype=")
     for ignored in ("casting", "order", "subok"):
         options.pop(ignored, None)
@@ -64,10 +72,19 @@ def _call(
 ) -> np.ndarray:
     name = ufunc.__name__
     on_bools = name in ON_BOOLS and all(map(_holds_bools, operands))
-    result = each(ON_BOOLS[name] if on_bools else RULES[name], *operands)
+    rule = ON_BOOLS[name] if on_bools else RULES[name]
+    if name in ARITHMETIC and package_of(caller()) == "pandas":
+        rule = partial(_keeping_gaps, rule)
+    result = each(rule, *operands)
     if name in TESTS and not result.size:
         result = np.zeros(result.shape, bool)
     return result if where is None else each(choose, where, result, unchanged)
+
+
+def _keeping_gaps(rule: Rule, a: Operand, b: Operand) -> Operand:
+    """Missing data stays a plain NaN, which is the only kind that pandas skips."""
+    is_missing = any(isinstance(x, float) and math.isnan(x) for x in (a, b))
+    return math.nan if is_missing else rule(a, b)
 
 
 def _reduce(
