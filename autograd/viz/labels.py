@@ -15,7 +15,9 @@ def _greek(letter: str) -> str:
 SIGNS = {
     **{letter: _greek(letter) for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"},
     **{sign: "\\" + sign for sign in "{}$%&#_"},
-    **{sign: sign for sign in "()[]+=|<>/*,"},
+    **{sign: sign for sign in "()[]+=|/*,"},
+    "<": "{<}",  # in braces, so that a web page that holds the LaTeX sees no tag
+    ">": "{>}",
     "\\": r"\backslash",
     "^": r"{}^{\wedge}",
     "~": r"{\sim}",

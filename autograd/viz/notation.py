@@ -150,13 +150,6 @@ def subscript(n: int) -> str:
     return str(n).translate(str.maketrans("0123456789", SUBSCRIPTS))
 
 
-def original(node: Node) -> Node:
-    """The node that an unlabelled REPEAT is a copy of. Any other node is its own original."""
-    while node.is_repeat and not node.label:
-        node = node.inputs[0].source
-    return node
-
-
 def root_label(nodes: Sequence[Node]) -> str:
     """The root's own label, or else L, unless some other node is called that."""
     return nodes[-1].label or ("result" if any(node.label == "L" for node in nodes) else "L")

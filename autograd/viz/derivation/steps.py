@@ -1,8 +1,7 @@
 """The gradient of one Value: a step of the chain rule for each named term on the way back."""
 
 import math
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
 
 from autograd import ops
 from autograd.viz.derivation import algebra
@@ -24,7 +23,6 @@ from autograd.viz.notation import ATOM, Formula, count, name, number
 MOST_STEPS = MOST_DEFINITIONS = 30  # past these, the rest is cut
 STEPS_AT_EACH_END = 12
 WHOLE_FORWARD = 12  # formulas. With more, only those that the steps mention are shown.
-GIVEN_IN_A_LINE = 4
 SHORT = 50  # characters
 
 
@@ -146,21 +144,25 @@ class Steps:
 
         terms = sorted(dict.fromkeys(wanted), key=lambda term: (position(term), term.letter))
         given = [term for term in terms if not term.operands]
-        lines = math.ceil(len(given) / GIVEN_IN_A_LINE)
-        ends = [math.ceil(len(given) * (i + 1) / lines) for i in range(lines)]
-        rows: list[Row] = [self._given(given[a:b]) for a, b in pairwise([0, *ends])]
+        rows: list[Row] = [*self._given(given)]
         if cut := len(terms) - len(given) - len(formulas):
             rows.append(remark(f"... {count(cut, 'definition')} left out ..."))
         return rows + [self._definition(term, formulas[term]) for term in terms if term in formulas]
 
-    def _given(self, terms: Sequence[Term]) -> Equation:
-        first, *others = terms
-        text, latex, _ = number(first.data, self.digits)
-        for term in others:
+    def _given(self, terms: Sequence[Term]) -> Iterator[Equation]:
+        """x = 1, y = 2 and so on, several to a line."""
+        lines: list[tuple[Formula, Formula]] = []
+        for term in terms:
             called, value = self.symbols.name(term), number(term.data, self.digits)
-            text += f", {called.text} = {value.text}"
-            latex += rf", \quad {called.latex} = {value.latex}"
-        return Equation(self.symbols.name(first), [[Formula(text, latex)]])
+            text, latex = (
+                f", {called.text} = {value.text}",
+                rf", \quad {called.latex} = {value.latex}",
+            )
+            if lines and len(lines[-1][1].text + text) <= SHORT:
+                left, right = lines.pop()
+                called, value = left, Formula(right.text + text, right.latex + latex)
+            lines.append((called, value))
+        return (Equation(left, [[right]]) for left, right in lines)
 
     def _definition(self, term: Term, formula: Expression) -> Equation:
         sides, tidy = [self.typeset(formula)], collected(formula)
