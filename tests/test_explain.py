@@ -134,6 +134,8 @@ def test_each_op_is_written_truly(op):
         (lambda x: ag.maximum(x, 0.2), "[x > 0.2]"),
         (lambda x: ag.maximum(x, 0.5), "[x > 0.5] + 0.5 × [x = 0.5]"),
         (lambda x: (x + 1) * 0.99999, "0.99999"),
+        (lambda x: ops.TABLE["take"](1.0, 5.0, x), "1"),
+        (lambda x: ops.TABLE["take"](Value(1, "i"), 5.0, x), "[i = 1]"),
         (ag.asin, "1 / √(1 − x²)"),
         (lambda x: ag.atan2(x, 2), "2 / (x² + 4)"),
         (lambda x: ag.hypot(x, 2), "x / √(x² + 4)"),

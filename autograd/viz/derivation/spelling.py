@@ -71,8 +71,10 @@ def apply(op: Op, *operands: Expression) -> Expression:
             tie = [] if x.value else [product([HALF, plain(comparisons.equal, *sides_of(x))])]
             return total([plain(GREATER, *sides_of(x)), *tie])
         case ((ops.where | discarding.select), [c, a, b]):
-            if c.is_number:
+            if not any(c.symbols()):
                 return a if c.value > 0 else b
+            if (a, b) == (ZERO, ONE) and c.op is ops.absolute:  # as in the slopes of `take`
+                return plain(comparisons.equal, *sides_of(c.operands[0]))
             if {a, b} == {ZERO, ONE}:
                 return plain(GREATER if a == ONE else AT_MOST, *sides_of(c))
             return plain(ops.where, c, a, b)
