@@ -1,4 +1,4 @@
-"""What `jit` pays at each call to follow the state that a function reads, and to move its Values."""
+"""What `jit` pays at each call to follow the state that a function reads."""
 
 import time
 from types import SimpleNamespace

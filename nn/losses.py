@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from math import nan
-from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, cast, overload
 
 from autograd import ops
 from autograd.calculus.sums import add_n, dot
@@ -12,28 +11,43 @@ from autograd.support import tree
 from autograd.support.floats import real
 from autograd.support.grouping import grouped
 from autograd.support.listening import is_tracing
-from autograd.value import Value
+from autograd.value import Operand, Value
 from nn.data import class_index
 
-Row = Iterable[Value | float] | Value | float
+Row = Iterable[Operand] | Operand
+Numbers = Iterable[float] | float
 SUM_SLACK = 0.02  # probabilities may have been rounded, as in 0.33, 0.33, 0.33
 
 
-@grouped("½ Σ (t − o)²")
-def half_squared_error(outputs: Row, targets: Row) -> Any:
+class Loss(Protocol):
+    """A loss gives a float for plain numbers, and otherwise a Value."""
+
+    @overload
+    def __call__(self, outputs: Numbers, targets: Numbers) -> float: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, outputs: Row, targets: Row) -> Value: ...
+
+
+def _loss(name: str) -> Callable[[Callable[[Row, Row], Operand]], Loss]:
+    """Make each call one box in a drawing, under this name."""
+    return lambda function: cast(Loss, grouped(name)(function))
+
+
+@_loss("½ Σ (t − o)²")
+def half_squared_error(outputs: Row, targets: Row) -> Operand:
     """½ Σ (t − o)², whose gradient by each output is simply o − t."""
     return 0.5 * _total([power(t - o, 2.0) for o, t in _pairs(outputs, targets)])
 
 
-@grouped("mean (t − o)²")
-def mean_squared_error(outputs: Row, targets: Row) -> Any:
+@_loss("mean (t − o)²")
+def mean_squared_error(outputs: Row, targets: Row) -> Operand:
     """The mean of (t − o)² over the outputs."""
     squares = [power(t - o, 2.0) for o, t in _pairs(outputs, targets)]
     return _total(squares) / len(squares)
 
 
-@grouped("binary cross-entropy")
-def binary_cross_entropy(outputs: Row, targets: Row) -> Any:
+@_loss("binary cross-entropy")
+def binary_cross_entropy(outputs: Row, targets: Row) -> Operand:
     """−Σ [t log p + (1 − t) log(1 − p)] over probabilities p. Exact for a saturated sigmoid."""
     terms = []
     for p, t in _pairs(outputs, targets):
@@ -46,8 +60,8 @@ def binary_cross_entropy(outputs: Row, targets: Row) -> Any:
     return _total(terms)
 
 
-@grouped("cross-entropy")
-def cross_entropy(outputs: Row, targets: Row) -> Any:
+@_loss("cross-entropy")
+def cross_entropy(outputs: Row, targets: Row) -> Operand:
     """−Σ t log softmax(outputs), for logits and either a class index or probabilities."""
     logits, wanted = _row(outputs), _row(targets)
     if len(logits) < 2:
@@ -60,7 +74,7 @@ def cross_entropy(outputs: Row, targets: Row) -> Any:
         [index] = wanted
         if not (isinstance(index, Value) and is_tracing()):
             index = class_index(real(index), len(logits))
-        wanted = [where(abs(index - k), 0.0, 1.0) for k in range(len(logits))]
+        wanted = [where(_size(index - k), 0.0, 1.0) for k in range(len(logits))]
     _pairs(logits, wanted)
     shifted = _shift(logits)
     log_total = log(add_n(map(exp, shifted)))
@@ -83,12 +97,12 @@ class RowLoss(NamedTuple):
     """A model's loss as a function of one row's inputs and targets."""
 
     model: Any
-    loss: Callable[[Any, Any], Any]
+    loss: Callable[..., object]
 
-    def __call__(self, x: Any, t: Any) -> Value:
+    def __call__(self, x: Sequence[Operand], t: object) -> Value:
         return self.of_outputs(self.model._outputs(x), t)
 
-    def of_outputs(self, outputs: list[Any], t: Any) -> Value:
+    def of_outputs(self, outputs: object, t: object) -> Value:
         result = self.loss(outputs, t)
         only, *more = tree.leaves(result) or [None]
         if more or not isinstance(only, Value):
@@ -96,7 +110,7 @@ class RowLoss(NamedTuple):
         return only
 
 
-def _shift(logits: list[Any]) -> list[Any]:
+def _shift(logits: list[Operand]) -> list[Operand]:
     """Subtract the largest logit, which changes no probability and keeps exp from overflowing."""
     best = logits
     while half := len(best) // 2:  # a knockout, whose rounds compile to one loop each
@@ -105,30 +119,34 @@ def _shift(logits: list[Any]) -> list[Any]:
     return [z - largest for z in logits]
 
 
-def _total(terms: list[Any]) -> Any:
+def _total(terms: Sequence[Operand]) -> Operand:
     return add_n(terms) if terms[1:] else terms[0]
 
 
-def _row(row: Any) -> list[Any]:
-    is_sequence = isinstance(row, Iterable) and not isinstance(row, str)
-    cells = tree.leaves([*row]) if is_sequence and getattr(row, "ndim", None) != 0 else [row]
+def _row(row: Row) -> list[Operand]:
+    is_one = isinstance(row, str) or getattr(row, "ndim", None) == 0
+    cells = tree.leaves([*row]) if isinstance(row, Iterable) and not is_one else [row]
     if not cells:
         raise ValueError("expected at least one output and target, got an empty row")
     return [x if isinstance(x, Value) else real(x) for x in cells]
 
 
-def _pairs(outputs: Any, targets: Any) -> list[tuple[Any, Any]]:
+def _pairs(outputs: Row, targets: Row) -> list[tuple[Operand, Operand]]:
     outputs, targets = _row(outputs), _row(targets)
     if len(outputs) != len(targets):
         raise ValueError(f"got {len(outputs)} outputs but {len(targets)} targets")
     return [*zip(outputs, targets)]
 
 
-def _checked(loss: Any, row: Sequence[Any], what: str, total: bool = False) -> Any:
+def _checked(loss: Operand, row: Sequence[Operand], what: str, total: bool = False) -> Operand:
     """`loss`, if `row` holds probabilities. If not, compiled code, which cannot raise, gets NaN."""
-    number: Any = Value.detach if is_tracing() else attrgetter("data")
-    xs: list[Any] = [number(x) if isinstance(x, Value) else x for x in row]
-    excess: Any = add_n([(abs(x) - x) + (abs(x - 1) + (x - 1)) for x in xs])  # 0 from 0 to 1
+    traced = is_tracing()
+    xs: list[Operand] = [
+        (x.detach() if traced else x.data) if isinstance(x, Value) else x for x in row
+    ]
+    excess: Operand = add_n(
+        [(_size(x) - x) + (_size(x - 1) + (x - 1)) for x in xs]
+    )  # 0 from 0 to 1
     if total:
         excess += ops.relu(abs(add_n(xs) - 1) - SUM_SLACK)
     if isinstance(excess, Value):
@@ -136,3 +154,6 @@ def _checked(loss: Any, row: Sequence[Any], what: str, total: bool = False) -> A
     if excess > 0:
         raise ValueError(f"{what} must be in [0, 1]{' and sum to 1' * total}, got {xs}")
     return loss
+
+
+_size: Callable[[Operand], Operand] = abs  # which a type checker cannot apply to a union

@@ -6,7 +6,7 @@ Each update is written once. It runs on floats in `step()`, and on Values when i
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from math import inf, isfinite, nan
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from autograd.ops import divide, power, sqrt, where
 from autograd.support import tree
@@ -74,8 +74,7 @@ class Optimizer:
     @property
     def lr(self) -> float:
         """The learning rate. It can be changed between steps."""
-        lr: float = self._lr[0]
-        return lr
+        return self._lr[0]
 
     @lr.setter
     def lr(self, lr: Value | float) -> None:
@@ -87,8 +86,7 @@ class Optimizer:
     @property
     def steps(self) -> int:
         """How many steps it has taken."""
-        steps: int = self._steps[0]
-        return steps if is_tracing() else int(steps)
+        return cast(int, self._steps[0]) if is_tracing() else int(self._steps[0])
 
     @steps.setter
     def steps(self, steps: int) -> None:
@@ -162,7 +160,7 @@ class SGD(Optimizer):
         super().__init__(params, lr, weight_decay)
         self.momentum = _setting(momentum, "momentum")
 
-    def rule(self, lr: Any, step: Any) -> Update:
+    def rule(self, lr: float, step: float) -> Update:
         def update(weight: float, grad: float, velocity: float) -> Sequence[float]:
             grad = self._decayed(grad, weight)
             if self.momentum:
@@ -191,7 +189,7 @@ class Adam(Optimizer):
         self.betas = first, second
         self.eps = _setting(eps, "eps")
 
-    def rule(self, lr: Any, step: Any) -> Update:
+    def rule(self, lr: float, step: float) -> Update:
         (first, second), eps = self.betas, self.eps
         # Both means start at 0, and these undo that bias.
         size, scale = lr / (1 - power(first, step)), 1 / sqrt(1 - power(second, step))

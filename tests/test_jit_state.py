@@ -123,11 +123,15 @@ STATE = {
     "slot": (Slotted, lambda s, x: s.k * x, set_k),
     "getattr": (Settings, lambda s, x: getattr(s, "K".lower()) * x, set_k),
     "asdict": (Settings, lambda s, x: dataclasses.asdict(s)["k"] * x, set_k),
-    "attrgetter": (Settings, lambda s, x, get=operator.attrgetter("k"): get(s) * x, set_k),  # noqa: B008
+    "attrgetter": (Settings, lambda s, x, get=operator.attrgetter("k"): get(s) * x, set_k),
     "equality": (Settings, lambda s, x, other=Settings(): x if s == other else -x, set_k),  # noqa: B008
     "text": (Settings, lambda s, x: x if "2" in f"{s}" else -x, set_k),
     "new attribute": (types.SimpleNamespace, lambda s, x: getattr(s, "k", 2) * x, set_k),
-    "class attribute": (subclass, lambda s, x: s.shared * x, lambda s: setattr(type(s), "shared", 3)),
+    "class attribute": (
+        subclass,
+        lambda s, x: s.shared * x,
+        lambda s: setattr(type(s), "shared", 3),
+    ),
     "hidden method": (Settings, lambda s, x: s.scale(x), lambda s: setattr(s, "scale", abs)),
     "new __dict__": (Settings, lambda s, x: s.k * x, lambda s: setattr(s, "__dict__", {"k": 3})),
     "module": (module, lambda s, x: s.k * x, set_k),
@@ -139,7 +143,11 @@ STATE = {
     ),
     "list": (lambda: [2.0], lambda s, x: s[0] * x, set_first),
     "longer list": (lambda: [2.0], lambda s, x: sum(s) * x, lambda s: s.append(1.0)),
-    "moved item": (lambda: [[1], []], lambda s, x: len(s[0]) * x, lambda s: s[1].append(s[0].pop())),
+    "moved item": (
+        lambda: [[1], []],
+        lambda s, x: len(s[0]) * x,
+        lambda s: s[1].append(s[0].pop()),
+    ),
     "dict": (lambda: {0: 2}, lambda s, x: s[0] * x, set_first),
     "dict's get": (lambda: {}.get, lambda s, x: s(0, 2) * x, lambda s: set_first(s.__self__)),
     "mapping": (keyed, lambda s, x: s[0] * x, lambda s: setattr(s, "fallback", 3)),
@@ -264,6 +272,12 @@ def test_what_no_code_names_is_neither_checked_nor_a_reason_to_trace(traces, mon
     assert len(guard.items) < 100
 
 
+def test_a_large_attribute_of_a_namespace_is_not_checked():
+    settings = types.SimpleNamespace(mode="double", rows=[0.0] * 1000, table=np.zeros(1000))
+    guard = Walk({"f": lambda x: 2 * x if settings.mode == "double" else x}).guard
+    assert (guard.items, guard.arrays) == ([], [])
+
+
 def test_a_parameter_that_only_parameters_finds_is_followed():
     model = Switch()
     model.extra = None
@@ -352,21 +366,6 @@ def test_noise_from_a_seed_in_the_function_is_the_same_at_every_call():
         return x * np.random.default_rng(3).normal() + random.Random(3).random()
 
     assert jit(f)(2.0) == pytest.approx(f(2.0))
-
-
-class Dropout(nn.Module):
-    def __init__(self, random):
-        self.layer, self.random = nn.Layer(1, 4, seed=0), random
-
-    def forward(self, x):
-        return [sum(0 * y if self.random() < 0.1 else y for y in self.layer(x))]
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_fit_refuses_dropout_on_every_seed(seed):
-    model = Dropout(random.Random(seed).random)
-    with pytest.raises(TraceError, match="pass it in"):
-        nn.fit(model, [[1]], [1], nn.SGD(model.parameters(), 0.1), jit=True)
 
 
 @pytest.mark.parametrize("source", [itertools.count(), iter([1, 2]), (k for k in range(9))])

@@ -229,7 +229,8 @@ def test_an_effect_happens_at_every_call(effect, traces, monkeypatch):
         step = wrap(lambda x: effect(a, b, optimizer, x))
         for x in (1.0, 2.0, 3.0):
             result = step(x)
-            seen += numbers([a, b, result]) if isinstance(result, Value) else [result, *numbers([a, b])]
+            seen += numbers([a, b])
+            seen += numbers([result]) if isinstance(result, Value) else [result]
             seen += [optimizer.steps, optimizer.lr, *optimizer.memory[0], *optimizer.memory[1]]
             if wrap is jit:  # from here on, running `effect` itself would fail
                 monkeypatch.setattr("autograd.value.binary", None)
@@ -237,6 +238,19 @@ def test_an_effect_happens_at_every_call(effect, traces, monkeypatch):
 
     assert_alike(program)
     assert len(traces) == 1
+
+
+def test_an_update_that_moves_nothing_gets_its_warning():
+    params = [Value(1.0)]
+
+    @jit
+    def step(x):
+        (params[0] * x).backward()
+        for p in params:
+            p -= 0.1 * p.grad
+
+    with pytest.warns(UserWarning, match=r"p\.data -="):
+        step(2.0)
 
 
 def test_a_rule_that_reads_its_optimisers_count_is_followed():
@@ -298,6 +312,13 @@ def failing_step(wrap, x, index, lr):
 )
 def test_a_step_that_fails_raises_and_leaves_what_it_does_without_jit(arguments):
     assert failing_step(jit, *arguments) == failing_step(eager, *arguments)
+
+
+def test_a_gradient_that_only_an_input_would_get_must_be_finite_too():
+    w = Value(1.0)
+    with pytest.raises(FloatingPointError, match="sqrt"):
+        jit(lambda x: (w * Value(x).sqrt()).backward())(0.0)
+    assert w.grad == 0
 
 
 def test_a_gradient_that_is_not_finite_gets_the_warning_of_grad():

@@ -7,19 +7,21 @@
 from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
-from typing import Any
+from typing import TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def jit(f: Callable[..., Any]) -> Callable[..., Any]:
-    """`f` as machine code, traced once per argument structure. It returns numbers or arrays.
+def jit(f: Function) -> Function:
+    """`f` as machine code. It gives the numbers that `f` gives, or raises TraceError.
 
-    Values that `f` closes over are read at every call, and other Python state only once. Whatever
-    would tie the trace to one call's numbers, such as `if x > 0`, raises TraceError.
+    It follows the variables that `f` reads, and carries out `backward()`, an optimiser's `step()`
+    and writes to `.data` and `.grad`. It refuses `if x > 0`, random draws and other writes.
     """
     require_extra()
     from autograd.compiler.function import wrap
 
-    return wrap(f)
+    return cast(Function, wrap(f))
 
 
 @cache

@@ -69,7 +69,7 @@ def _is_number(x: object) -> bool:
     return isinstance(x, Number) and not isinstance(x, (bool, Enum))
 
 
-def _as_floats(array: Any) -> Any:
+def _as_floats(array: np.ndarray) -> np.ndarray:
     if array.dtype.kind in "iuf":
         return array.astype(float)
     if array.dtype != object:
@@ -91,3 +91,7 @@ def with_inputs(arguments: T, inputs: Iterator[Value]) -> T:
         return tree.refill(part, inputs if is_input(part) else tree.leaves(part))
 
     return cast(T, tree.map_parts(replace, arguments))
+
+
+def copy_of(arguments: T) -> T:
+    return cast(T, tree.map_parts(lambda x: x.copy() if tree.is_array(x) else x, arguments))

@@ -62,6 +62,11 @@ class Effects(Listener):
     def on_detach(self, proceed: Callable[[Operand], Value], node: Value) -> Value:
         return proceed(node if self.is_paused else self.current(node))
 
+    def on_is_update(self, proceed: object, leaf: Value, amount: object) -> bool:
+        """Whether `leaf -= amount` looks like a step, and so deserves its warning."""
+        is_number = not isinstance(amount, Value) or self.tracer.stands_for_number(amount)
+        return is_number and any(leaf.serial in backward.nodes for backward in self.passes)
+
     def on_read_buffer(self, proceed: object, buffer: Buffer, key: int | slice) -> object:
         _, written = self.buffers.get(id(buffer), (buffer, {}))
 
@@ -122,6 +127,9 @@ class Effects(Listener):
             for node in backward.outside:
                 self.gradient(node)
                 self.changed[node.serial] = node
+            for node in backward.nodes.values():
+                if not node.operation and node.serial in self.data:  # such as Value(argument)
+                    self.gradient(node)
             checks += [backward.root, *backward.gradients.values()]
         outside = [node for node in self.changed.values() if node.serial < self.tracer.since]
         return Writes(

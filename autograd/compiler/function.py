@@ -6,12 +6,11 @@ from collections import Counter
 from types import FunctionType
 from typing import NamedTuple, TypeVar
 
-from autograd.compiler.arguments import GivenValue, flatten
+from autograd.compiler.arguments import GivenValue, copy_of, flatten
 from autograd.compiler.guard import Guard
 from autograd.compiler.reach import Walk
 from autograd.compiler.recording import Arguments, Compiled, Function, compile_call
 from autograd.compiler.results import Replay
-from autograd.support import tree
 from autograd.support.interrupts import complete
 from autograd.support.listening import listeners, listening
 
@@ -87,7 +86,7 @@ class Versions:
         if outputs[-1]:  # something is not finite, and `f` knows which warning or error that needs
             return self.f(*args, **kwargs)
         if code.write:
-            complete(functools.partial(code.write, memoryview(outputs).cast("B").cast("d")))
+            complete(functools.partial(code.write, outputs))
         replay = self.replay(code, key, objects, (args, kwargs), numbers) if code.flows else None
         return code.unpack(outputs, replay)
 
@@ -138,7 +137,7 @@ class Versions:
         arguments: Arguments,
         numbers: list[bytes],
     ) -> Replay:
-        args, kwargs = tree.refill(arguments, tree.leaves(arguments))  # the caller may change them
+        args, kwargs = copy_of(arguments)  # as the caller may go on to change them
 
         def is_unchanged() -> bool:
             if code.read and code.read() != numbers[-1]:

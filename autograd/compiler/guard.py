@@ -8,10 +8,14 @@ from collections import deque
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from contextvars import Context
+from functools import partial
 from itertools import chain
 from operator import eq, is_
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
+import numpy as np
+
+from autograd.compiler.contents import Facts, digest
 from autograd.support.listening import Listener, listening
 
 T = TypeVar("T")
@@ -34,7 +38,8 @@ class Guard:
         self.items: list[object] = []
         self.rows: list[list[object]] = []
         self.row_copies: list[list[object]] = []
-        self.probes: list[tuple[Callable[[Any], object], object, object]] = []
+        self.arrays: list[ArrayCopy] = []
+        self.probes: list[tuple[Callable[[], Facts], Facts]] = []
 
     def holds(self) -> bool:
         """Whether every place still has the very object that it had."""
@@ -48,8 +53,11 @@ class Guard:
             for sized, size in self.sizes:
                 if len(sized) != size:
                     return False
-            for probe, owner, old in self.probes:
-                if probe(owner) != old:
+            for copy in self.arrays:
+                if not copy.matches():
+                    return False
+            for probe, facts in self.probes:
+                if probe() != facts:
                     return False
         except (KeyError, AttributeError, ValueError):  # a name or a cell has been deleted
             return False
@@ -101,10 +109,20 @@ class Guard:
         self.rows.append(values)
         self.row_copies.append(values.copy())
 
-    def watch_result(self, probe: Callable[[T], object], owner: T) -> object:
-        found = probe(owner)
-        self.probes.append((probe, owner, found))
-        return found
+    def watch_array(self, variable: str, array: np.ndarray) -> tuple[object, ...]:
+        """Returns the objects in it, whose bytes are only their addresses."""
+        plain = np.asarray(array)  # without a subclass's ways, such as a mask
+        objects = tuple(plain.flat) if plain.dtype.hasobject else ()
+        self.arrays.append(ArrayCopy(array, plain.shape, plain.dtype, plain.tobytes(), objects))
+        self.note(variable, plain.shape, plain.dtype)
+        if not objects:
+            self.note(variable, *digest([self.arrays[-1].memory]))
+        return objects
+
+    def watch_result(self, variable: str, probe: Callable[[T], Facts], owner: T) -> None:
+        facts = probe(owner)
+        self.probes.append((partial(probe, owner), facts))
+        self.note(variable, *digest(facts))
 
     def restore(self) -> None:
         """Put back the names, attributes and items that were here, after a trace is refused."""
@@ -120,11 +138,40 @@ class Guard:
                 setattr(owner, name, old)
         for row, old in zip(self.rows, self.row_copies):
             row[:] = old
+        for copy in self.arrays:
+            copy.restore()
         start = 0
         for container, length in zip(self.containers, self.lengths):
             end = start + length
             _refill(container, self.items[start:end], self.items[end : end + length])
             start = end
+
+
+class ArrayCopy(NamedTuple):
+    """An array, and how it was."""
+
+    array: np.ndarray
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    memory: bytes
+    objects: tuple[object, ...]  # kept alive, so that no other gets the address of one
+
+    def matches(self) -> bool:
+        array = self.array
+        if array.shape != self.shape or array.dtype != self.dtype:
+            return False
+        if len(self.memory) > 10_000 and array.flags.c_contiguous and array.dtype.kind in "biuf":
+            return self.memory.startswith(array.data)  # which compares without copying
+        return np.ndarray.tobytes(array) == self.memory
+
+    def restore(self) -> None:
+        if self.array.shape == self.shape and not self.matches():
+            cells = np.asarray(self.array).flat
+            cells[:] = (
+                np.fromiter(self.objects, object)
+                if self.objects
+                else np.frombuffer(self.memory, self.dtype)
+            )
 
 
 def _refill(container: Collection[object], old: list[object], following: list[object]) -> None:

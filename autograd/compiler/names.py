@@ -5,9 +5,11 @@ import sys
 import sysconfig
 from enum import Enum
 from functools import cache, lru_cache
+from itertools import pairwise
 from types import CodeType
 from typing import NamedTuple
 
+ON_HEAP, IMMUTABLE = 1 << 9, 1 << 8  # flags of a class
 GLOBALS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
 # The methods that syntax, a built-in or another method calls without naming them.
 PRINTERS = ("__format__", "__str__", "__repr__")
@@ -31,7 +33,7 @@ class Names(NamedTuple):
 @lru_cache(maxsize=4096)
 def names_in(code: CodeType) -> Names:
     names = Names({}, set(), {})
-    for instruction in dis.get_instructions(code):
+    for previous, instruction in pairwise(dis.get_instructions(code)):  # the first names nothing
         name = instruction.argval
         names.attributes.update(IMPLIED.get(instruction.opname, ()))
         if isinstance(name, CodeType):
@@ -39,7 +41,7 @@ def names_in(code: CodeType) -> Names:
             names.globals.update(inner.globals)
             names.attributes.update(inner.attributes)
             names.imports.update(inner.imports)
-        elif instruction.opname == "COMPARE_OP":
+        elif instruction.opname == "COMPARE_OP" and previous.opname != "LOAD_CONST":
             names.attributes.update(IMPLIED.get(name, ()))
         elif instruction.opcode in dis.hasname:
             names.attributes.update(IMPLIED.get(name, ()))
@@ -70,6 +72,15 @@ def author_of(module: object) -> Author:
     if (path := getattr(sys.modules.get(name), "__file__", None)) is None:
         return Author.PACKAGE if package in sys.stdlib_module_names else _by_package(name, package)
     return Author.PACKAGE if name != "__main__" and _is_installed(path) else Author.USER
+
+
+def author_of_class(kind: type) -> Author:
+    """A class that `exec` makes claims to be built in, and one from C may name no real module."""
+    author = author_of(kind.__module__)
+    if author is Author.USER or kind.__module__ == "builtins":
+        is_python = kind.__flags__ & (ON_HEAP | IMMUTABLE) == ON_HEAP
+        return Author.USER if is_python else Author.PACKAGE
+    return author
 
 
 def _by_package(name: str, package: str) -> Author:

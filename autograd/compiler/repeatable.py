@@ -3,16 +3,19 @@
 import pickle
 import random
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import FrameType
 
 import numpy as np
 
+from autograd.calculus.inside import call_on_values
 from autograd.calculus.sums import add_n
+from autograd.compiler.effects import Effects
 from autograd.compiler.guard import Guard
 from autograd.compiler.reach import Walk
 from autograd.compiler.trace import Trace, trace
 from autograd.compiler.tracer import current_tracer
+from autograd.compiler.transfer import StandIns
 from autograd.support.listening import TraceError, refuse
 from autograd.value import Operand, Value
 
@@ -25,7 +28,7 @@ PURE |= {"numpy", "scipy.special", "reprlib", "_thread"}
 
 
 def repeatable_trace(
-    function: Callable[[list[Value]], Sequence[Operand]],
+    function: Callable[[list[Value]], Iterable[Operand]],
     numbers: Sequence[float],
     roots: Mapping[str, object],
 ) -> tuple[Trace, Guard]:
@@ -35,12 +38,22 @@ def repeatable_trace(
     for as long as the guard holds. Its first output is NaN for a bad index to `take`.
     """
 
-    def checked(inputs: list[Value]) -> list[Operand]:
-        first, *rest = function(inputs)
-        checks = current_tracer().checks.values()
+    def row(inputs: list[Value]) -> list[Operand]:
+        effects = Effects(current_tracer(), StandIns())
+        outputs: Iterable[Operand] = effects.run(call_on_values, (), (), function, inputs)
+        first, *rest = map(effects.current, outputs)
+        writes = effects.writes()
+        if writes.data or writes.grads or effects.buffers:
+            refuse("changing a Value or an optimiser in fit", "write your own step, under @jit")
+        if effects.stand_ins.leaves:
+            refuse(
+                "reading .grad, or an optimiser's .lr, .steps or .memory, in fit",
+                "a rule has these as arguments, and your own step under @jit can read them",
+            )
+        checks = effects.tracer.checks.values()
         return [add_n([first, *checks]) if checks else first, *rest]
 
-    return repeatable(lambda: trace(checked, numbers), Walk(roots))
+    return repeatable(lambda: trace(row, numbers), Walk(roots))
 
 
 def repeatable(record: Callable[[], Trace], before: Walk) -> tuple[Trace, Guard]:
@@ -50,9 +63,9 @@ def repeatable(record: Callable[[], Trace], before: Walk) -> tuple[Trace, Guard]
     states = _generator_states(before)
     try:
         first = record()
-        for name, state in _generator_states(before).items():
-            if state != states.get(name, state):
-                refuse(f"drawing a random number from {name}", NOISE)
+        for key, state in _generator_states(before).items():
+            if state != states[key]:
+                refuse(f"drawing a random number from {key[0]}", NOISE)
         after = before if before.guard.holds() else Walk(before.roots)
         changed = before.guard.first_change(after.guard)
         if changed or not all(map(_is_pure, after.packages)):
@@ -72,18 +85,18 @@ def repeatable(record: Callable[[], Trace], before: Walk) -> tuple[Trace, Guard]
     return first, after.guard
 
 
-def _generator_states(walk: Walk) -> dict[str, object]:
-    states: dict[str, object] = {
-        "the module random": random.getstate(),
-        "np.random": pickle.dumps(np.random.get_state(legacy=False)),
+def _generator_states(walk: Walk) -> dict[tuple[str, int], object]:
+    states: dict[tuple[str, int], object] = {
+        ("the module random", 0): random.getstate(),
+        ("np.random", 0): pickle.dumps(np.random.get_state(legacy=False)),
     }
-    if "torch" in walk.packages:
-        states["torch"] = sys.modules["torch"].get_rng_state().tolist()
-    for name, generator in walk.generators.items():
+    if any(package.startswith("torch") for package in walk.packages):
+        states["torch", 0] = sys.modules["torch"].get_rng_state().tolist()
+    for name, generator in walk.generators:
         if isinstance(generator, random.SystemRandom):
             refuse(f"drawing a random number from `{name}`", NOISE)
         getstate = getattr(generator, "getstate", None)
-        states[f"`{name}`"] = getstate() if getstate else pickle.dumps(generator)
+        states[f"`{name}`", id(generator)] = getstate() if getstate else pickle.dumps(generator)
     return states
 
 

@@ -1,9 +1,8 @@
 """Turn a compiled call's outputs into what the function returns: numbers, arrays and Values."""
 
-import ctypes
 from collections.abc import Callable
 from contextvars import Context
-from typing import TYPE_CHECKING, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 
@@ -11,12 +10,12 @@ from autograd import ops
 from autograd.backward import topological_order
 from autograd.calculus.comparisons import Truth
 from autograd.compiler.effects import Effects
+from autograd.compiler.transfer import Outputs
 from autograd.support import tree
 from autograd.support.floats import real
 from autograd.support.listening import Listener, TraceError, refuse
 from autograd.value import Operand, Value, blank, record
 
-Outputs: TypeAlias = "ctypes.Array[ctypes.c_double]"
 Array = np.ndarray[tuple[int, ...], np.dtype[np.generic]]
 Unpack = Callable[[Outputs, "Replay | None"], object]
 

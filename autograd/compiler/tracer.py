@@ -17,7 +17,6 @@ CHOOSE = (
     "choose with where(c, a, b), np.where, maximum or minimum, and build an array of Values "
     "with np.stack rather than np.array or np.asarray"
 )
-IN_FIT = "put the training step in a function of your own under @jit"
 
 
 class Tracer(Listener):
@@ -114,24 +113,11 @@ class Tracer(Listener):
             refuse("formatting a number", "return it, and print it outside")
         return proceed(node, spec)
 
-    # Under `jit`, `effects` answers these first. A row of `fit` can have no effects.
+    def on_read(self, proceed: object, *question: object) -> None:
+        """Where the user's code is traced, `effects` answers these first."""
+        refuse("using .data, .grad, backward() or an optimiser's .steps here", "use @jit")
 
-    def on_read(self, proceed: object, node: Value, slot: str) -> None:
-        refuse(f"reading .{slot.removeprefix('raw_')} in fit", "use x.detach() for x.data")
-
-    def on_write(self, proceed: Callable[..., None], node: Value, slot: str, new: object) -> None:
-        if type(node.raw_data) is float or isinstance(new, Value):
-            refuse(f"setting .{slot.removeprefix('raw_')} in fit", IN_FIT)
-        proceed(node, slot, new)  # Value(2) is being made
-
-    def on_backward(self, proceed: object, node: Value) -> None:
-        refuse("backward() in fit", f"use grad(f), or {IN_FIT}")
-
-    def on_read_buffer(self, proceed: object, buffer: object, key: object) -> None:
-        refuse("reading an optimiser's .lr, .steps or .memory in fit", "use the rule's arguments")
-
-    def on_write_buffer(self, proceed: object, buffer: object, key: object, new: object) -> None:
-        refuse("changing an optimiser in fit", "do that in on_epoch")
+    on_write = on_backward = on_read_buffer = on_write_buffer = on_read
 
 
 def current_tracer() -> Tracer:

@@ -1,15 +1,17 @@
 """Move numbers in bulk between Values or buffers and the memory of a compiled call."""
 
+import ctypes
 import struct
 from collections.abc import Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from autograd.support.buffer import Buffer
 from autograd.value import Operand, Value
 
+Outputs: TypeAlias = "ctypes.Array[ctypes.c_double]"
 _earlier_serials = count(-1, -1)
 
 
@@ -89,7 +91,8 @@ class Writer:
         place(writes.checks)
         self.has_work = bool(writes.data or writes.grads or writes.buffers)
 
-    def __call__(self, outputs: "memoryview[float]") -> None:
+    def __call__(self, cells: Outputs) -> None:
+        outputs = np.frombuffer(memoryview(cells))
         for node, number in zip(self.data, outputs[self.data_place].tolist()):
             node.raw_data = number
         for node, number in zip(self.grads, outputs[self.grads_place].tolist()):
@@ -97,7 +100,7 @@ class Writer:
         for node in self.cleared:
             node.raw_grad = 0.0
         for buffer, place in self.buffers:
-            memoryview(buffer.raw)[:] = outputs[place]
+            memoryview(buffer.raw)[:] = outputs[place].data
 
 
 def _is_zero(number: Operand) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, overload
 
 from autograd.support.listening import listening
 
@@ -17,7 +17,11 @@ class Buffer(Sequence[float]):
     def __init__(self, numbers: Iterable[float]) -> None:
         self.raw = array("d", numbers)
 
-    def __getitem__(self, key: int | slice) -> Any:
+    @overload
+    def __getitem__(self, key: int) -> float: ...
+    @overload
+    def __getitem__(self, key: slice) -> list[float]: ...
+    def __getitem__(self, key: int | slice) -> float | list[float]:
         if listener := listening.get():
             return listener.hear("read_buffer", _read, self, key)
         return _read(self, key)
@@ -29,8 +33,7 @@ class Buffer(Sequence[float]):
             _write(self, key, numbers)
 
     def __iter__(self) -> Iterator[float]:
-        numbers: list[float] = self[:]
-        return iter(numbers)
+        return iter(self[:])
 
     def __len__(self) -> int:
         return len(self.raw)

@@ -9,6 +9,7 @@ where `proceed(node, *arguments)` does what would have happened without it.
 | `read`, `write` | the slot's name; for `write` also the number | `.data` and `.grad` |
 | `backward`, `detach`, `hash`, `bool`, `float`, `format` | | the method or built-in of that name |
 | `read_buffer`, `write_buffer` | a `Buffer` for the node; an index or slice, and numbers | `[]` |
+| `is_update` | the amount | `+=` and `-=` on a leaf |
 | `compare` | a function such as `operator.lt`, and the other side | `<`, `==` and so on |
 | `gradient_graphs` | the Values to differentiate by, and a serial number | `grad` and its kin |
 

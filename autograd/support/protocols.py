@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
-from numbers import Number, Real
+from numbers import Number
 from typing import TYPE_CHECKING, NoReturn, Self
 
 from autograd import ops
@@ -13,7 +13,7 @@ from autograd.support import copying
 from autograd.support.calling import Symbol
 from autograd.support.listening import overheard
 from autograd.support.methods import Methods
-from autograd.support.updates import warn_if_update
+from autograd.support.updates import is_update, warn_if_update
 
 if TYPE_CHECKING:
     from autograd.support.grouping import Entry
@@ -70,12 +70,12 @@ class Protocols(Symbol, Methods):
         return bool(self.raw_data)
 
     def __iadd__(self, other: Self | float) -> Self:
-        if self.raw_grad and not self.operation and isinstance(other, Real):
+        if not self.operation and is_update(self, other):
             warn_if_update("+", other)
         return NotImplemented  # so Python goes on to `self + other`
 
     def __isub__(self, other: Self | float) -> Self:
-        if self.raw_grad and not self.operation and isinstance(other, Real):
+        if not self.operation and is_update(self, other):
             warn_if_update("-", other)
         return NotImplemented
 

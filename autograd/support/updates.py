@@ -2,6 +2,19 @@
 
 import sys
 import warnings
+from numbers import Real
+from typing import TYPE_CHECKING
+
+from autograd.support.listening import overheard
+
+if TYPE_CHECKING:
+    from autograd.support.protocols import Protocols
+
+
+@overheard
+def is_update(leaf: "Protocols", amount: object) -> bool:
+    """Whether the leaf holds a gradient, and `amount` is a plain number."""
+    return bool(leaf.raw_grad) and isinstance(amount, Real)
 
 
 def warn_if_update(sign: str, amount: object) -> None:
