@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from math import nan
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol, cast, overload
 
 from autograd import ops
@@ -71,10 +72,12 @@ def cross_entropy(outputs: Row, targets: Row) -> Operand:
     if all(isinstance(z, Value) and z.operation is ops.sigmoid for z in logits):
         raise ValueError('cross_entropy takes logits, not sigmoids: build with output="linear"')
     if len(wanted) == 1:
-        [index] = wanted
-        if not (isinstance(index, Value) and is_tracing()):
-            index = class_index(real(index), len(logits))
-        wanted = [where(_size(index - k), 0.0, 1.0) for k in range(len(logits))]
+        [index], classes = wanted, range(len(logits))
+        if isinstance(index, Value) and is_tracing():  # a bad one picks none, and `_checked` sees
+            wanted = [where(abs(index - k), 0.0, 1.0) for k in classes]
+        else:
+            chosen = class_index(real(index), len(logits))
+            wanted = [float(k == chosen) for k in classes]
     _pairs(logits, wanted)
     shifted = _shift(logits)
     log_total = log(add_n(map(exp, shifted)))
@@ -140,13 +143,9 @@ def _pairs(outputs: Row, targets: Row) -> list[tuple[Operand, Operand]]:
 
 def _checked(loss: Operand, row: Sequence[Operand], what: str, total: bool = False) -> Operand:
     """`loss`, if `row` holds probabilities. If not, compiled code, which cannot raise, gets NaN."""
-    traced = is_tracing()
-    xs: list[Operand] = [
-        (x.detach() if traced else x.data) if isinstance(x, Value) else x for x in row
-    ]
-    excess: Operand = add_n(
-        [(_size(x) - x) + (_size(x - 1) + (x - 1)) for x in xs]
-    )  # 0 from 0 to 1
+    read = Value.detach if is_tracing() else attrgetter("data")
+    xs = cast(list[float], [read(x) if isinstance(x, Value) else x for x in row])
+    excess: Operand = add_n([(abs(x) - x) + (abs(x - 1) + (x - 1)) for x in xs])  # 0 from 0 to 1
     if total:
         excess += ops.relu(abs(add_n(xs) - 1) - SUM_SLACK)
     if isinstance(excess, Value):
@@ -154,6 +153,3 @@ def _checked(loss: Operand, row: Sequence[Operand], what: str, total: bool = Fal
     if excess > 0:
         raise ValueError(f"{what} must be in [0, 1]{' and sum to 1' * total}, got {xs}")
     return loss
-
-
-_size: Callable[[Operand], Operand] = abs  # which a type checker cannot apply to a union

@@ -170,7 +170,7 @@ def test_what_on_epoch_changes_in_a_users_own_module_takes_effect():
 
 
 def test_by_default_a_graph_past_the_limit_runs_eagerly(monkeypatch):
-    monkeypatch.setattr("autograd.compiler.tracer.MAX_NODES", 100)
+    monkeypatch.setattr("autograd.compiler.tracer.MAX_SIZE", 100)
     model, (X, y) = nn.MLP([40, 99, 1], seed=0), data(30, 40, 1)
     assert not nn.fit(model, X, y, nn.SGD(model.parameters(), 0.1)).compiled
     assert model.predict(X)[-1] == [model(X[-1])[0].data]

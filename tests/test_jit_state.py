@@ -73,6 +73,11 @@ class Settings:
     __call__ = scale
 
 
+class Halving(Settings):
+    def __call__(self, x):
+        return x / 2
+
+
 class Slotted:
     __slots__ = ("k",)
 
@@ -133,6 +138,7 @@ STATE = {
         lambda s: setattr(type(s), "shared", 3),
     ),
     "hidden method": (Settings, lambda s, x: s.scale(x), lambda s: setattr(s, "scale", abs)),
+    "new class": (Settings, lambda s, x: s(x), lambda s: setattr(s, "__class__", Halving)),
     "new __dict__": (Settings, lambda s, x: s.k * x, lambda s: setattr(s, "__dict__", {"k": 3})),
     "module": (module, lambda s, x: s.k * x, set_k),
     "default": (with_default, lambda s, x: s(x), lambda s: setattr(s, "__defaults__", (3,))),

@@ -14,6 +14,7 @@ SEARCHERS |= {"attrgetter", "methodcaller", "asdict", "astuple", "deepcopy", "du
 # Any special method may be called unnamed, but for these. See also `names.IMPLIED`.
 CONSTRUCTORS = {"__new__", "__init__", "__post_init__"}
 ON_REQUEST = CONSTRUCTORS | {"__eq__", "__ne__", "__repr__", "__str__", "__format__", "__copy__"}
+PLANS = "_memo"  # where a model keeps its compiled code, which is no part of its state
 NEUTRAL_BASES = {"builtins", "abc", "typing"}
 
 
@@ -22,7 +23,7 @@ class Holder:
 
     def __init__(self, variable: str, owner: object, namespace: Namespace, author: Author) -> None:
         self.variable, self.owner, self.namespace, self.author = variable, owner, namespace, author
-        self.pending = [*namespace]
+        self.pending = [name for name in namespace if name != PLANS]
         kind = owner if isinstance(owner, type) else type(owner)
         # Installed code is not read, so it may use any attribute.
         self.is_whole = has_installed_code(kind) and not isinstance(owner, FunctionType)

@@ -223,6 +223,7 @@ class Walk:
         if slots:
             self.holders.append(Holder(variable, thing, slots, author))
         if isinstance(getattr(thing, "__dict__", None), dict) and not _is_numpys_function(thing):
+            self.guard.watch_attribute(thing, "__class__")
             self.guard.watch_attribute(thing, "__dict__")
             self.hold(Holder(variable, thing, vars(thing), author))
 
