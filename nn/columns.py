@@ -1,8 +1,10 @@
 """Match a data frame's columns by name, so that their order cannot change a result."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 Names = tuple[str, ...]
+Row = TypeVar("Row")
 
 
 def labels_of(data: object) -> list[object] | None:
@@ -34,7 +36,7 @@ def positions(labels: Sequence[object], wanted: Sequence[str], name: str) -> lis
     return [place[label] for label in wanted]
 
 
-def in_order(row: object, wanted: Sequence[str], name: str) -> object:
+def in_order(row: Row, wanted: Sequence[str], name: str) -> Row:
     """A row of a data frame in the wanted order. Other rows are returned as they are."""
     if hasattr(row, "iloc") and getattr(row, "ndim", None) == 1:
         order = positions([*row.keys()], wanted, name)  # type: ignore[attr-defined]

@@ -8,6 +8,7 @@ from autograd import ops
 from autograd.support.floats import real
 from autograd.support.grouping import Entry, Part, call_in
 from autograd.value import Operand, Value
+from nn.columns import in_order
 from nn.module import Module
 
 
@@ -50,6 +51,8 @@ class NamedNeuron(Module):
         self.name_parts(Letters(), Part("layer", "layer"), 1, "")
 
     def __call__(self, x: Iterable[Operand]) -> Value:
+        if self.column_names:
+            x = in_order(x, self.column_names, "x")
         part = self._part
         output: Value = call_in(part, self.forward, tuple(x))  # a generator must run outside it
         if isinstance(output, Value) and output.group and output.group.part is part:
@@ -80,6 +83,8 @@ class NamedLayer(Module):
         self.name_parts(Letters())
 
     def __call__(self, x: Iterable[Operand]) -> list[Value]:
+        if self.column_names:
+            x = in_order(x, self.column_names, "x")
         if type(self).forward.__module__ != "nn.layers":  # a subclass may take other rows
             return call_in(self._part, self.forward, x)  # type: ignore[no-any-return]
         row = self._row(x)

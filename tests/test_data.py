@@ -40,6 +40,13 @@ def test_columns_go_by_name_also_after_save_and_load(tmp_path):
             net.predict(FRAME.rename(columns={"b": "c"}))
 
 
+@pytest.mark.parametrize("model", [nn.Neuron(2, seed=0), nn.Layer(2, 1, seed=0)])
+def test_a_lone_neuron_or_layer_takes_a_frames_row_by_name(model):
+    fitted(FRAME, model=model)
+    [output] = np.ravel(model(FRAME[["b", "a"]].iloc[0]))
+    assert [[output.data]] == model.predict([[0.0, 3.0]])
+
+
 def test_a_second_fit_takes_columns_by_name():
     swapped = fitted(FRAME[["b", "a"]], model=fitted(FRAME))
     assert swapped.state_dict() == fitted(FRAME, model=fitted(FRAME)).state_dict()
