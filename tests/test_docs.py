@@ -78,13 +78,19 @@ def test_a_pages_links_lead_to_files(page):
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name)
-def test_a_notebook_runs_alone_and_is_stored_with_its_outputs(path, tmp_path):
-    def shows_something(notebook):
-        return [
-            any(o.get("name") != "stderr" for o in cell.get("outputs", []))
-            for cell in notebook.cells
-        ]
+def test_a_notebook_runs_alone_and_shows_the_same_when_a_cell_runs_twice(path, tmp_path):
+    def shown(cell):
+        """Its printed text, and its pictures and other results. Progress bars do not count."""
+        text = "".join(o.text for o in cell.outputs if o.get("name") == "stdout")
+        return text, [o.data for o in cell.outputs if "data" in o]
 
-    stored = nbformat.read(path, as_version=4)
-    fresh = nbclient.execute(nbformat.read(path, as_version=4), cwd=tmp_path)
-    assert shows_something(fresh) == shows_something(stored)
+    def kinds(cell):
+        text, results = shown(cell)
+        return bool(text), [sorted(result) for result in results]
+
+    stored = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    twice = [nbformat.v4.new_code_cell(cell.source) for cell in stored for _ in range(2)]
+    cells = nbclient.execute(nbformat.v4.new_notebook(cells=twice), cwd=tmp_path).cells
+    for before, first, second in zip(stored, cells[::2], cells[1::2]):
+        assert kinds(first) == kinds(before), first.source
+        assert shown(first) == shown(second) or "check_gradients" in first.source, first.source
