@@ -1,137 +1,127 @@
-"""`jit(value_and_grad(f))`, array in and array out, beside CasADi and JAX; compile time, memory."""
+"""`jit`, array in and array out, beside CasADi and JAX; compile time and memory."""
 
 import gc
+import resource
 import subprocess
 import sys
 import tracemalloc
 from functools import partial
 from statistics import geometric_mean
 
+import functions
 import numpy as np
+from functions import Case
 from timing import row, seconds, side_by_side, table
 
 import autograd as ag
 import nn
 
-TIMES = np.linspace(0, 4, 200)
+MEMORY_CAP = 4 << 30
 
 
-def rosenbrock(x, lib):
-    a, b = x[:-1], x[1:]
-    return lib.sum(100 * (b - a**2) ** 2 + (1 - a) ** 2)
+def casadi_calls(case, x):
+    """An ordinary call of an SX function, and its raw call on buffers set up in advance."""
+    import casadi
+
+    y = case.function(symbols := casadi.SX.sym("x", case.size), functions.casadi_library())
+    if case.order == "hessian":
+        outputs = [casadi.densify(casadi.hessian(y, symbols)[0])]
+    else:
+        outputs = [y, casadi.gradient(y, symbols)]
+    function = casadi.Function("f", [symbols], outputs, {"cse": True})
+    (buffer, raw), results = function.buffer(), [np.zeros(output.numel()) for output in outputs]
+    buffer.set_arg(0, memoryview(x))
+    for i, result in enumerate(results):
+        buffer.set_res(i, memoryview(result))
+
+    def raw_call(keep=buffer):
+        raw()
+        return results
+
+    return partial(function, x), raw_call
 
 
-def pendulum(x, lib, steps=2000):
-    def step(state):
-        angle, speed = state
-        speed = speed - 0.002 * (x[2] * lib.sin(angle) + x[3] * speed)
-        return angle + 0.002 * speed, speed
+def jax_call(case, x):
+    import jax
 
-    angle, speed = lib.iterate(step, (x[0], x[1]), steps)
-    return angle**2 + speed**2
-
-
-def curve_fit(x, lib):
-    model = x[0] * lib.exp(-x[1] * lib.constant(TIMES)) * lib.cos(x[2] * lib.constant(TIMES) + x[3])
-    return lib.sum((model - lib.constant(np.sin(TIMES))) ** 2)
-
-
-def lennard_jones(x, lib, atoms=20):
-    i, j = np.triu_indices(atoms, 1)
-    squares = sum((x[3 * i + k] - x[3 * j + k]) ** 2 for k in range(3))
-    sixth = 1 / squares**3
-    return lib.sum(4 * (sixth**2 - sixth))
-
-
-class Ours:
-    sin, cos, exp, sum, constant = np.sin, np.cos, np.exp, np.sum, np.asarray
-
-    def iterate(step, state, steps):
-        for _ in range(steps):
-            state = step(state)
-        return state
+    f = jax.jit(getattr(jax, case.order)(partial(case.function, lib=functions.jax_library())))
+    return lambda: np.asarray(f(x) if case.order == "hessian" else f(x)[1])
 
 
 def compare():
-    import casadi
-    import jax
-
-    jax.config.update("jax_enable_x64", True)
-
-    class Casadi(Ours):
-        sin, cos, exp, sum, constant = casadi.sin, casadi.cos, casadi.exp, casadi.sum1, casadi.DM
-
-    class Jax(Ours):
-        sin, cos, exp, sum = jax.numpy.sin, jax.numpy.cos, jax.numpy.exp, jax.numpy.sum
-
-        def iterate(step, state, steps):
-            return jax.lax.scan(lambda s, _: (step(s), None), state, length=steps)[0]
-
-    table(
-        "function",
-        "CasADi, µs",
-        "its raw buffer call",
-        "JAX",
-        "ours",
-        "times CasADi",
-        "first call, s",
-    )
+    table("function", "CasADi, µs", "its raw buffer call", "JAX", "ours", "times the faster call")
     ratios = []
-    for name, f, size in [
-        ("Rosenbrock, 2", rosenbrock, 2),
-        ("Rosenbrock, 100", rosenbrock, 100),
-        ("Rosenbrock, 2,000", rosenbrock, 2000),
-        ("pendulum, 2,000 steps", pendulum, 4),
-        ("damped cosine on 200 points", curve_fit, 4),
-        ("Lennard-Jones energy, 20 atoms", lennard_jones, 60),
-    ]:
-        x = np.random.default_rng(0).uniform(0.5, 3, size)
-        ours = partial(ag.jit(ag.value_and_grad(partial(f, lib=Ours))), x)
-        first = seconds(ours)
-        y = f(symbols := casadi.SX.sym("x", size), Casadi)
-        function = casadi.Function("f", [symbols], [y, casadi.gradient(y, symbols)], {"cse": True})
-        (buffer, raw), results = function.buffer(), [np.zeros(1), np.zeros(size)]
-        buffer.set_arg(0, memoryview(x))
-        for i, result in enumerate(results):
-            buffer.set_res(i, memoryview(result))
-        jitted = jax.jit(jax.value_and_grad(partial(f, lib=Jax)))
-        calls = partial(function, x), raw, lambda g=jitted, x=x: np.asarray(g(x)[1]), ours
-        times = side_by_side(*calls, rounds=5)
-        for other in (function(x)[1].full().ravel(), results[1], calls[2]()):
-            assert np.allclose(ours()[1], other, rtol=1e-9)
-        ratios.append(times[0] / times[-1])
-        row(name, *[t * 1e6 for t in times], ratios[-1], first)
-    row("geometric mean", "", "", "", "", geometric_mean(ratios), "")
+    for case in functions.cases():
+        x = case.point()
+        calls = *casadi_calls(case, x), jax_call(case, x), partial(case.ours(), x)
+        results = [call() for call in calls]
+        slopes = [np.ravel(y[-1] if isinstance(y, (tuple, list)) else y) for y in results]
+        assert np.allclose(slopes, slopes[0], rtol=1e-9), case.name
+        casadi, raw, jax, ours = side_by_side(*calls, rounds=5, duration=0.1)
+        ratios.append(min(casadi, jax) / ours)
+        row(case.name, *[t * 1e6 for t in (casadi, raw, jax, ours)], ratios[-1])
+    row("geometric mean", "", "", "", "", geometric_mean(ratios))
 
 
-def first_call(kind, size):
+def jit_call(case):
+    return lambda: case.ours()(case.point())
+
+
+def fit_call(hidden):
+    model, X = nn.MLP([784, hidden, 10], seed=0), np.random.default_rng(0).random((10, 784))
+    return partial(nn.fit, model, X, range(10), nn.SGD(model.parameters(), 0.1), batch_size=10)
+
+
+def pendulum_call(steps):
+    return jit_call(Case("", partial(functions.pendulum, steps=steps), 4))
+
+
+# Each kind of work, how to make a call of it at a size, and its usual size.
+GROWTH = {
+    "Rosenbrock in {:,} variables": (lambda n: jit_call(Case("", functions.rosenbrock, n)), 2000),
+    "pendulum, {:,} steps": (pendulum_call, 2000),
+    "logistic gradient, {:,} rows": (lambda n: jit_call(Case("", functions.logistic(n), 8)), 3000),
+    "logistic Hessian, {:,} rows": (
+        lambda n: jit_call(Case("", functions.logistic(n), 8, "hessian")),
+        3000,
+    ),
+    "Monte Carlo, {:,} paths": (lambda n: jit_call(Case("", functions.monte_carlo(n), 3)), 10_000),
+    "physics-informed loss, {:,} points": (
+        lambda n: jit_call(Case("", functions.physics_informed(n), 320)),
+        100,
+    ),
+    "`fit` of 784-{}-10": (fit_call, 30),
+}
+
+
+def first_call(name, size):
     """Run in a new process: the time with llvmlite's import, and the growth in peak memory."""
-    import resource
 
-    if kind == "pendulum":
-        run = partial(ag.jit, ag.value_and_grad(partial(pendulum, lib=Ours, steps=size)))
-        call = lambda: run()(np.ones(4))  # noqa: E731
-    else:
-        model, X = nn.MLP([784, size, 10], seed=0), np.random.default_rng(0).random((10, 784))
-        optimizer = nn.SGD(model.parameters(), 0.1)
-        call = partial(nn.fit, model, X, range(10), optimizer, batch_size=10)
+    def attempt():
+        try:
+            call()
+        except ag.TraceError as error:
+            assert "too large" in str(error)
+            outcome.append("refused")
+
+    call, outcome = GROWTH[name][0](size), []
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(seconds(call), (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024)
+    time = seconds(attempt)
+    print(time, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024, *outcome)
 
 
-def scaling():
-    table("first call in a new process", "s", "MB, with LLVM itself")
-    for kind, size in [
-        ("pendulum", 2),
-        ("pendulum", 2000),
-        ("pendulum", 20000),
-        ("pendulum", 40000),
-        ("hidden", 30),
-        ("hidden", 300),
-    ]:
-        figures = subprocess.check_output([sys.executable, __file__, kind, str(size)]).split()
-        name = f"pendulum, {size:,} steps" if kind == "pendulum" else f"`fit` of 784-{size}-10"
-        row(name, *map(float, figures))
+def growth():
+    def measure(name, size):
+        words = subprocess.check_output([sys.executable, __file__, name, str(size)]).split()
+        assert bool(words[2:]) == (size == 10**9), name
+        return map(float, words[:2])
+
+    table("first call in a new process", "s", "MB, with LLVM", "at ten times the size, s", "MB")
+    row("pendulum, 2 steps", *measure("pendulum, {:,} steps", 2), "", "")
+    for name, (_, size) in GROWTH.items():
+        row(name.format(size), *measure(name, size), *measure(name, 10 * size))
+    row("refusing a pendulum of 10⁹ steps", *measure("pendulum, {:,} steps", 10**9), "", "")
 
 
 def memory():
@@ -156,9 +146,9 @@ def memory():
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
+    parts = {"growth": growth, "memory": memory, "compare": compare}
+    if sys.argv[1:] and sys.argv[1] in GROWTH:
         first_call(sys.argv[1], int(sys.argv[2]))
     else:
-        scaling()
-        memory()
-        compare()
+        for part in sys.argv[1:] or parts:
+            parts[part]()
