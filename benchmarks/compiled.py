@@ -55,7 +55,7 @@ def compare():
         x = case.point()
         calls = *casadi_calls(case, x), jax_call(case, x), partial(case.ours(), x)
         results = [call() for call in calls]
-        slopes = [np.ravel(y[-1] if isinstance(y, (tuple, list)) else y) for y in results]
+        slopes = [np.array(y[-1] if isinstance(y, (tuple, list)) else y).ravel() for y in results]
         assert np.allclose(slopes, slopes[0], rtol=1e-9), case.name
         casadi, raw, jax, ours = side_by_side(*calls, rounds=5, duration=0.1)
         ratios.append(min(casadi, jax) / ours)

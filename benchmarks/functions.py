@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +72,7 @@ def physics_informed(points=100, width=16):
     ends = np.cumsum([0, width, width, width * width, width, width])
 
     def loss(x, lib):
-        first, shift, middle, bias, last = (x[a:b] - 1.75 for a, b in zip(ends, ends[1:]))
+        first, shift, middle, bias, last = (x[a:b] - 1.75 for a, b in pairwise(ends))
         middle = lib.square_matrix(middle / 2, width)
 
         def u(t):

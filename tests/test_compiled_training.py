@@ -217,8 +217,8 @@ def test_what_cannot_be_traced_is_refused_before_any_weight_moves():
     for model, kind, cause in [
         (Custom(lambda w, x: [w[0] if x[0] > 0 else -w[0]], 1), nn.SGD, "where"),
         (stale, nn.SGD, "inside forward"),
-        (Custom(lambda w, x: [w[0] * next(noise)], 1), nn.SGD, "different graph"),
-        (stateful, nn.SGD, "different graph"),
+        (Custom(lambda w, x: [w[0] * next(noise)], 1), nn.SGD, "noise"),
+        (stateful, nn.SGD, "changing"),
         (nn.MLP([1, 1]), Clipped, "rule"),
     ]:
         before = model.state_dict()

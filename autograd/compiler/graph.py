@@ -6,6 +6,7 @@ An op of the op table acts on blocks cell by cell, and a float stands for a bloc
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count
 
@@ -79,7 +80,7 @@ class Rewriter:
 
     def __init__(self, given: Mapping[Node, Term] | None = None) -> None:
         self.new: dict[Term, Term] = dict((given or {}).items())
-        self.made: dict[tuple[object, ...], Node] = {}
+        self.made: defaultdict[Function, dict[tuple[object, ...], Node]] = defaultdict(dict)
 
     def __call__(self, roots: Sequence[Term], order: Iterable[Node] | None = None) -> list[Term]:
         """The roots of the new graph. `order` is their ancestors, if the caller has them."""
@@ -96,14 +97,15 @@ class Rewriter:
         return self.build(op, self.renew(node.inputs))
 
     def build(self, op: Function, operands: tuple[Term, ...]) -> Term:
-        key: tuple[object, ...] = (op, *operands)
+        made = self.made[op]
+        key: tuple[object, ...] = operands
         if 0.0 in operands:  # 0.0 equals -0.0, but not as text
-            key = (op, *[x.hex() if isinstance(x, float) else x for x in operands])
-        if (node := self.made.get(key)) is not None:
+            key = tuple([x.hex() if isinstance(x, float) else x for x in operands])
+        if (node := made.get(key)) is not None:
             return node
         for x in operands:
             if isinstance(x, Node):
-                node = self.made[key] = Node(op, operands, x.size)
+                node = made[key] = Node(op, operands, x.size)
                 return node
         return op.value(*operands)
 

@@ -93,10 +93,10 @@ def place_takes(sheets: Sheets, nodes: list[Node], by_row: bool) -> None:
 
 
 def _leftness(sheets: Sheets, side: Sequence[Vector]) -> tuple[bool, bool, int]:
-    """The left side should be the data, or a lone vector, or else what was computed last."""
-    computed = [x.serial for x in side[0] if isinstance(x, Node) and x.operation]
+    """The left side should be the data, or a lone vector, or else what was made last."""
+    made = [x.serial for x in side[0] if isinstance(x, Node) and not sheets.is_stored(x)]
     is_lone = all(vector == side[0] for vector in side)
-    return sheets.any_by_row(chain.from_iterable(side)), is_lone, max(computed, default=0)
+    return sheets.any_by_row(chain.from_iterable(side)), is_lone, max(made, default=-1)
 
 
 def _batches(grids: list[Grid], alone: bool) -> list[list[Grid]]:

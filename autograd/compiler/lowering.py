@@ -27,11 +27,11 @@ def lower(roots: Sequence[Term]) -> list[Term]:
 class _Lowering(Rewriter):
     def build(self, op: Function, operands: tuple[Term, ...]) -> Term:
         if isinstance(op, BlockOp):
-            if (key := (op, *operands)) not in self.made:
+            if operands not in self.made[op]:
                 if not isinstance(block := op.of(*operands), Node):
                     return block
-                self.made[key] = self.new[block] = block
-            return self.made[key]
+                self.made[op][operands] = self.new[block] = block
+            return self.made[op][operands]
         node = super().build(op, operands)
         if not (isinstance(node, Node) and isinstance(op, Op)):
             return node

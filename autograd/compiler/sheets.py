@@ -96,5 +96,9 @@ class Sheets:
         first = self.column[terms[0]]
         return [*map(self.column.get, terms)] == [*range(first, first + len(terms))]
 
+    def is_stored(self, node: Node) -> bool:
+        """Whether this is a leaf that is stored already, or will be."""
+        return node not in self.sheet or self.sheet[node].block in self.stored
+
     def any_by_row(self, terms: Iterable[Term]) -> bool:
         return any(sheet and sheet.by_row for sheet in set(map(self.sheet.get, terms)))

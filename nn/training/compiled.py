@@ -1,41 +1,24 @@
 """The compiled path of `fit` and `predict`: keep Values and native memory in step."""
 
 from collections.abc import Callable, Sequence
-from operator import is_
-from typing import TypeVar, cast
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from autograd.calculus.discarding import shield
 from autograd.compiler.blocks import Doubles
 from autograd.compiler.executable import address, allocate
-from autograd.compiler.rows import RowMap
-from autograd.compiler.trace import Trace, trace
 from autograd.support.interrupts import complete
 from autograd.support.listening import TraceError
 from autograd.value import Value
 from nn.data import Table
-from nn.ingredients import ingredients
-from nn.losses import STOCK_LOSSES, RowLoss
+from nn.losses import RowLoss
 from nn.module import Module
 from nn.optimizers import Optimizer
-from nn.training.descent import Descent
-
-T = TypeVar("T")
-Memo = dict[str, tuple[object, Sequence[object], object]]
-# A stock model's graph follows from its ingredients, so its last plans hold until those change.
-_plans: WeakKeyDictionary[object, Memo] = WeakKeyDictionary()
+from nn.training.plans import Plans, outputs_of
 
 
 def predict(model: Module, stock: list[object], rows: Table) -> list[list[float]]:
     """The outputs of a stock model."""
-
-    def make() -> RowMap:
-        model._first_outputs(rows)
-        return RowMap(trace(model._outputs, rows.row(0)))
-
-    outputs = _recall(_plans.setdefault(model, {}), "predict", stock, rows.width, make)
+    outputs = outputs_of(model, stock, rows)
     table: list[list[float]] = outputs(_array(rows), _numbers(outputs.captured)).tolist()
     return table
 
@@ -51,14 +34,8 @@ class CompiledTrainer:
         self.row_loss, self.inputs, self.targets = row_loss, inputs, targets
         self.optimizer, self.batch = optimizer, batch
         self.order = np.arange(inputs.height, dtype=np.int64)
-        self.own_plans: Memo = {}
         self.is_ahead = False  # whether the native memory is newer than the Values
         self._load()
-        if self.row and self._trace().fingerprint() != self.row.fingerprint():
-            raise TraceError(
-                "forward or the loss records a different graph each time, as with random dropout "
-                "or state kept between rows, so it cannot be compiled: run without jit"
-            )
 
     def epoch(self, keys: memoryview | None, advance: Callable[[int], object]) -> float:
         """Visit the rows, in the order of their random keys if any, and return the total loss."""
@@ -84,7 +61,7 @@ class CompiledTrainer:
         if not self.is_loaded:
             self._load()
         self._write_back()
-        losses = self._recall("loss", None, lambda: RowMap(self.row or self._trace()))
+        losses = self.plans.losses()
         table = np.hstack([_array(inputs), _array(targets)])
         return float(losses(table, _numbers(losses.captured)).sum())
 
@@ -118,31 +95,11 @@ class CompiledTrainer:
         keyed.sort()
         self.order[:] = keyed & bits
 
-    def _trace(self) -> Trace:
-        def loss(cells: list[Value]) -> list[Value]:
-            root = self.row_loss(cells[: self.inputs.width], cells[self.inputs.width :])
-            return shield([root], [], cells[0].serial)[0]  # as it will be differentiated
-
-        return trace(loss, self.inputs.row(0) + self.targets.row(0))
-
-    def _recall(self, use: str, key: object, make: Callable[[], T]) -> T:
-        return _recall(self.plans, use, self.objects, (self.graph, key), make)
-
     def _load(self) -> None:
         """Read everything that `on_epoch` may have changed, and plan again if the graph has."""
-        (model, loss), optimizer, params = self.row_loss, self.optimizer, self.optimizer.params
-        width, height = self.inputs.width, self.inputs.height
-        stock = ingredients(model) if loss in STOCK_LOSSES else None
-        self.row = None if stock else self._trace()
-        self.plans = _plans.setdefault(model, {}) if stock else self.own_plans
-        self.objects = [*(stock or ()), loss, *params]
-        self.graph = width, self.targets.width, self.row and self.row.fingerprint()
-        rule = trace(lambda x: optimizer.rule(x[0], x[1])(*x[2:]), [1.0] * (4 + optimizer.slots))
-
-        def make() -> Descent:
-            return Descent(self.row or self._trace(), width, rule, params, height, self.batch)
-
-        descent = self.descent = self._recall("fit", (rule.fingerprint(), height, self.batch), make)
+        optimizer, params = self.optimizer, self.optimizer.params
+        self.plans = Plans(self.row_loss, self.inputs, self.targets, optimizer)
+        descent = self.descent = self.plans.descent(self.batch)
         memory = allocate(descent.size)
         memory[descent.weights] = _numbers(params)
         memory[descent.fixed_cells] = _numbers(descent.fixed)
@@ -153,16 +110,6 @@ class CompiledTrainer:
         buffers = memory, _array(self.inputs), _array(self.targets), self.order
         self.addresses = [address(buffer).value or 0 for buffer in buffers]
         self.last_good, self.is_loaded = self.state.copy(), True
-
-
-def _recall(
-    memo: Memo, use: str, objects: Sequence[object], key: object, make: Callable[[], T]
-) -> T:
-    """What `make` gave last time, if that was for these very objects and an equal key."""
-    old = memo.get(use)
-    if not (old and old[0] == (len(objects), key) and all(map(is_, old[1], objects))):
-        old = memo[use] = (len(objects), key), objects, make()
-    return cast(T, old[2])
 
 
 def _array(table: Table) -> Doubles:
