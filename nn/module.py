@@ -12,10 +12,12 @@ from autograd.support.listening import TraceError, refuse_tracing
 from autograd.value import Operand, Value
 from nn.columns import Names, in_order
 from nn.data import Table, as_lists, read_table
-from nn.ingredients import ingredients
+from nn.memo import plans_of
 from nn.parameters import Holder, entries
+from nn.stock import is_stock
 
-COMPILE_ROWS, COMPILE_WORK = 16, 100_000  # `predict` compiles from these rows, rows × parameters
+# `predict` compiles from so many rows, and so much work. A row costs as much as 250 parameters.
+COMPILE_ROWS, COMPILE_WORK, ROW_WORK = 16, 100_000, 250
 Output = TypeVar("Output", covariant=True)
 
 
@@ -53,12 +55,12 @@ class Module(Holder):
         """A row of output floats for each row of `X`."""
         refuse_tracing("predict, unlike calling the model on a row,")
         rows = read_table(X, "X", self.column_names)
-        stock = ingredients(self) if rows.height >= COMPILE_ROWS else None
-        if stock and rows.height * len(stock) >= COMPILE_WORK and compiler.is_installed():
+        plans = plans_of(self, "outputs", rows.width) if rows.height >= COMPILE_ROWS else None
+        if plans or self._is_worth_compiling(rows):
             from nn.training.compiled import predict
 
             with suppress(TraceError):  # too large
-                return predict(self, stock, rows)
+                return predict(self, rows, plans)
         first = self._first_outputs(rows)
         outputs = (self._outputs(rows.row(i)) if i else first for i in range(rows.height))
         return [[y.data if isinstance(y, Value) else real(y) for y in row] for row in outputs]
@@ -87,6 +89,11 @@ class Module(Holder):
                 raise ValueError(f"state[{key!r}]: {error!s:.300}") from None
         for parameter, number in numbers.items():
             parameter.data = number
+
+    def _is_worth_compiling(self, rows: Table) -> bool:
+        if rows.height < COMPILE_ROWS or not (compiler.is_installed() and is_stock(self)):
+            return False
+        return rows.height * (len(self.parameters()) + ROW_WORK) >= COMPILE_WORK
 
     def _outputs(self, row: object) -> list[Operand]:
         return tree.leaves(self(row))

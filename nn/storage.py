@@ -6,8 +6,8 @@ from typing import Any
 
 from autograd.support import tree
 from autograd.support.floats import at_least_one
-from nn.ingredients import ingredients
 from nn.layers import MLP
+from nn.stock import is_stock
 
 FORMAT, VERSIONS = "scalar-autograd MLP", (1, 2)
 
@@ -22,7 +22,7 @@ def save(model: MLP, path: str | os.PathLike[str]) -> None:
         "save keeps a plain MLP with named activations and no shared weights, which load can "
         "rebuild: for any other module, store its state_dict()"
     )
-    if not (type(model) is MLP and ingredients(model)):
+    if not (type(model) is MLP and is_stock(model)):
         raise ValueError(refusal)
     first, last = model.layers[0].neurons[0], model.layers[-1].neurons[0]
     document = {

@@ -60,7 +60,7 @@ def assert_paths_agree(model, X, y, make=OPTIMIZERS[0], callback=None, **options
 
 
 def map_rows(function, X):
-    return RowMap(trace(function, X[0].tolist()))(X, np.zeros(0))
+    return RowMap(trace(function, X[0].tolist()))(X)
 
 
 @settings(max_examples=20)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from autograd.compiler.blocks import Doubles
+from autograd.compiler.blocks import Doubles, Indices
 from autograd.compiler.graph import Node
 from autograd.compiler.llvm import machine
 from autograd.compiler.llvm.emit import emit
@@ -37,15 +37,29 @@ class Executable:
         self.size, self.numbers = schedule.end, allocate(module.end)
         self.numbers[:] = module.constant_numbers()
         self.constants = address(self.numbers)
+        self.spare: list[ctypes.c_void_p] = []
+
+    def borrow_memory(self) -> ctypes.c_void_p:
+        """Memory that no other thread is using. Append it to `.spare` afterwards."""
+        try:
+            return self.spare.pop()
+        except IndexError:
+            return address(allocate(self.size))
 
 
-def lay_out(leaves: Iterable[Node], buffer: str = "memory") -> dict[Node, Place]:
-    """Places for leaves, one after another. In "memory", each wide one starts a cache line."""
+def lay_out(leaves: Iterable[Node], buffer: str, is_aligned: bool = False) -> dict[Node, Place]:
+    """Places for leaves, one after another. If aligned, each wide one starts a cache line."""
     places, end = {}, 0
     for leaf in leaves:
-        start = aligned(end) if buffer == "memory" and leaf.size > 1 else end
+        start = aligned(end) if is_aligned and leaf.size > 1 else end
         places[leaf], end = Place(buffer, start), start + leaf.size
     return places
+
+
+def cells_of(leaves: Iterable[Node], places: Mapping[Node, Place]) -> Indices:
+    """The offsets of all the cells of these leaves."""
+    spans = [places[leaf].offset + np.arange(leaf.size) for leaf in leaves]
+    return np.concatenate([np.arange(0), *spans])
 
 
 def allocate(size: int) -> Doubles:

@@ -5,7 +5,7 @@ import ctypes
 import numpy as np
 
 from autograd.compiler.blocks import Move, Route
-from autograd.compiler.executable import Executable, address, allocate, lay_out
+from autograd.compiler.executable import Executable, lay_out
 from autograd.compiler.graph import Node
 from autograd.compiler.trace import Trace
 from autograd.compiler.vectorise import Plan
@@ -30,16 +30,12 @@ class Native:
         self.executable = Executable(assignments, leaves, {"inputs": 0, "outputs": 0})
         self.outputs = ctypes.c_double * (count + 1)
         self.length = 8 * (inputs.size + len(self.captured))
-        self.spare: list[ctypes.c_void_p] = []  # memory that no thread is using
 
     def __call__(self, numbers: bytes) -> "ctypes.Array[ctypes.c_double]":
         if len(numbers) != self.length:
             raise ValueError(f"the compiled code takes {self.length} bytes, got {len(numbers)}")
         executable, outputs = self.executable, self.outputs()
-        try:
-            memory = self.spare.pop()
-        except IndexError:
-            memory = address(allocate(executable.size))
+        memory = executable.borrow_memory()
         executable.run(memory, executable.constants, numbers, outputs)
-        self.spare.append(memory)
+        executable.spare.append(memory)
         return outputs

@@ -71,6 +71,11 @@ class Plan:
         sheets.store(self.trained)  # an optimiser may move even a parameter that nothing uses
         return output
 
+    def work(self) -> int:
+        """About how long one row takes, in the time of reading one operand of a product."""
+        nodes = (node for group in self.groups for node in group.nodes)
+        return 1 + len(self.trained) + sum(len(node.inputs) + 10 for node in nodes)
+
     def values(self, block: Node) -> list[Value]:
         """The Values whose numbers belong in a stored block."""
         return [self.outside[leaf] for leaf in self.stored[block]]

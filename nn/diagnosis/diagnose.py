@@ -10,10 +10,10 @@ from nn.diagnosis.notes import gaps, hints
 from nn.diagnosis.rates import Trials, stand_in
 from nn.diagnosis.report import Diagnosis, Kind
 from nn.diagnosis.units import Survey
-from nn.ingredients import ingredients
 from nn.losses import RowLoss, half_squared_error
 from nn.module import Module
 from nn.optimizers import SGD, Optimizer
+from nn.stock import is_stock
 from nn.training.baseline import constant_loss, work_of
 from nn.training.examples import Examples, Loss, read_examples
 from nn.training.fit import EagerTrainer, check_optimizer, choose_trainer
@@ -41,7 +41,7 @@ def diagnose(
         raise TypeError(f"expected a model that subclasses nn.Module, got {model!r:.60}")
     if not (parameters := model.parameters()):
         raise ValueError("the model has no parameters to learn: keep leaf Values in its attributes")
-    if not ingredients(model):  # its `forward` may count its calls or keep a running mean
+    if not is_stock(model):  # its `forward` may count its calls or keep a running mean
         model = stand_in(model, parameters)
     examples, row_loss = read_examples(model, X, y, loss), RowLoss(model, loss)
     first = row_loss.of_outputs(examples.outputs, examples.targets.row(0))

@@ -6,20 +6,25 @@ import numpy as np
 
 from autograd.compiler.blocks import Doubles
 from autograd.compiler.executable import address, allocate
+from autograd.compiler.rows import RowMap
 from autograd.support.interrupts import complete
 from autograd.support.listening import TraceError
 from autograd.value import Value
 from nn.data import Table
 from nn.losses import RowLoss
+from nn.memo import Plans
 from nn.module import Module
 from nn.optimizers import Optimizer
-from nn.training.plans import Plans, outputs_of
+from nn.training.descent import Descent
+from nn.training.tracing import trace_loss, trace_outputs, trace_rule
 
 
-def predict(model: Module, stock: list[object], rows: Table) -> list[list[float]]:
-    """The outputs of a stock model."""
-    outputs = outputs_of(model, stock, rows)
-    table: list[list[float]] = outputs(_array(rows), _numbers(outputs.captured)).tolist()
+def predict(model: Module, rows: Table, plans: Plans | None) -> list[list[float]]:
+    """The outputs of a stock model, given the plans that it has for them."""
+    if plans is None or "predict" not in plans.made:
+        plans, row = trace_outputs(model, rows)
+    outputs = plans.recall("predict", lambda: RowMap(row()))
+    table: list[list[float]] = outputs(_array(rows)).tolist()
     return table
 
 
@@ -61,9 +66,9 @@ class CompiledTrainer:
         if not self.is_loaded:
             self._load()
         self._write_back()
-        losses = self.plans.losses()
+        losses = self.plans.recall("losses", lambda: RowMap(self.row()))
         table = np.hstack([_array(inputs), _array(targets)])
-        return float(losses(table, _numbers(losses.captured)).sum())
+        return float(losses(table).sum())
 
     def store(self) -> None:
         """Bring the parameters up to date, or back to the start of an epoch that diverged."""
@@ -98,8 +103,14 @@ class CompiledTrainer:
     def _load(self) -> None:
         """Read everything that `on_epoch` may have changed, and plan again if the graph has."""
         optimizer, params = self.optimizer, self.optimizer.params
-        self.plans = Plans(self.row_loss, self.inputs, self.targets, optimizer)
-        descent = self.descent = self.plans.descent(self.batch)
+        self.plans, self.row = trace_loss(self.row_loss, self.inputs, self.targets)
+        rule, width, height = trace_rule(optimizer), self.inputs.width, self.inputs.height
+        descent = self.descent = self.plans.recall(
+            "fit",
+            lambda: Descent(self.row(), width, rule, params, height, self.batch),
+            key=(rule.fingerprint(), height, self.batch),
+            objects=params,
+        )
         memory = allocate(descent.size)
         memory[descent.weights] = _numbers(params)
         memory[descent.fixed_cells] = _numbers(descent.fixed)

@@ -1,13 +1,14 @@
 """Join one row's loss and an optimiser's rule into the machine code of a training epoch."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from autograd.backward import topological_order
-from autograd.compiler.blocks import Indices, Move, Route, Rows
-from autograd.compiler.executable import Executable, lay_out
+from autograd.compiler.blocks import Move, Route, Rows
+from autograd.compiler.executable import Executable, cells_of, lay_out
 from autograd.compiler.graph import Node, Rewriter, Term, ancestors
 from autograd.compiler.reverse import differentiate
 from autograd.compiler.schedule import Assignments
@@ -48,8 +49,8 @@ class Descent:
     ) -> None:
         _check(row, rule, params)
         plan = Plan(row, has_rows=True, trained=params)
-        work = len(params) + sum(len(x.inputs) + 10 for g in plan.groups for x in g.nodes)
-        self.calls = _calls(height, batch, max(1, CALL_WORK // (work * min(batch, TILE_ROWS))))
+        work = plan.work() * min(batch, TILE_ROWS)
+        self.calls = _calls(height, batch, max(1, CALL_WORK // work))
         tiles = dict.fromkeys(call.tile for call in self.calls)
         widths = {"inputs": width, "targets": len(row.inputs) - width}
         losses = {
@@ -59,7 +60,7 @@ class Descent:
         trained = [block for block, leaves in plan.stored.items() if leaves[0] in plan.trained]
         fixed = [block for block, leaves in plan.stored.items() if leaves[0] not in plan.trained]
         state = _State(rule, trained, keeps_sums=batch > TILE_ROWS)
-        places = lay_out([*state.leaves(), *fixed])
+        places = lay_out([*state.leaves(), *fixed], "memory", is_aligned=True)
         self.executables = {
             tile: Executable(
                 state.assignments(losses[tile.rows], tile),
@@ -69,10 +70,7 @@ class Descent:
             for tile in tiles
         }
 
-        def cells(leaves: Iterable[Node]) -> Indices:
-            spans = [places[leaf].offset + np.arange(leaf.size) for leaf in leaves]
-            return np.concatenate([np.arange(0), *spans])
-
+        cells = partial(cells_of, places=places)
         rank = {p.serial: i for i, p in enumerate(params)}
         by_rank = np.argsort([rank[p.serial] for w in trained for p in plan.values(w)])
         self.weights = cells(trained)[by_rank]

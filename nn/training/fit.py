@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from functools import partial
+from operator import is_
 from typing import TYPE_CHECKING, NoReturn
 
 from autograd import compiler
@@ -12,11 +13,11 @@ from autograd.support.floats import at_least_one
 from autograd.support.listening import TraceError
 from autograd.value import Value
 from nn.data import Table
-from nn.ingredients import ingredients
 from nn.losses import STOCK_LOSSES, RowLoss, binary_cross_entropy, half_squared_error
 from nn.module import Module
 from nn.optimizers import SGD, Adam, Optimizer
 from nn.options import seeded
+from nn.stock import is_stock
 from nn.training.baseline import constant_loss, numbers_of
 from nn.training.examples import Examples, Loss, read_examples
 from nn.training.history import History, LastFit, name_of
@@ -68,7 +69,6 @@ def fit(
         vars(model)["column_names"] = inputs.names  # which works on a frozen dataclass too
     bar = _progress_bar(epochs * inputs.height, progress)
     try:
-        optimizer.zero_grad()
         for epoch in range(1, epochs + 1):
             # A random key for each row: NumPy and plain Python sort these into the same order.
             keys = memoryview(random.randbytes(8 * inputs.height)).cast("Q") if shuffle else None
@@ -92,8 +92,7 @@ def fit(
     finally:
         trainer.store()
         bar.close()
-        optimizer.zero_grad()
-        for parameter in parameters:
+        for parameter in [*parameters, *optimizer.params]:
             parameter.raw_grad = 0.0
     return history
 
@@ -113,12 +112,9 @@ def choose_trainer(
     batch: int,
 ) -> "EagerTrainer | CompiledTrainer":
     job = row_loss, inputs, targets, optimizer, batch
-    is_stock = type(optimizer) in (SGD, Adam) and row_loss.loss in STOCK_LOSSES
-    if jit is None and is_stock and compiler.is_installed():
-        is_stock = ingredients(row_loss.model) is not None
-    else:
-        is_stock = False
-    if jit or is_stock:
+    has_stock_parts = type(optimizer) in (SGD, Adam) and row_loss.loss in STOCK_LOSSES
+    may_compile = jit is None and has_stock_parts and compiler.is_installed()
+    if jit or (may_compile and is_stock(row_loss.model)):
         compiler.require_extra()
         from nn.training.compiled import CompiledTrainer
 
@@ -173,8 +169,10 @@ def check_optimizer(optimizer: Optimizer, parameters: list[Value], loss: Value) 
         raise TypeError(
             f"expected an optimiser such as nn.SGD(model.parameters(), lr), got {optimizer!r}"
         )
-    strangers = set(optimizer.params).difference(parameters)
-    if strangers and strangers.difference(topological_order([loss])):
+    if len(parameters) == len(optimizer.params) and all(map(is_, parameters, optimizer.params)):
+        return
+    strangers = {p.serial for p in optimizer.params} - {p.serial for p in parameters}
+    if strangers and strangers - {node.serial for node in topological_order([loss])}:
         raise ValueError(
             "the optimiser holds parameters that are not this model's: "
             "make it from this model's parameters()"
