@@ -158,13 +158,13 @@ def _outputs(model: Model) -> Value:
 
 
 def _svg(source: str) -> str:
-    """Sized so that it is whole in a notebook."""
+    """Sized to be whole in a notebook, unless it is so wide that it must scroll to be read."""
     svg = render(source, "svg").decode()
     svg = svg[svg.index("<svg") :]
     size = re.match(r'<svg width="(\d+)pt" height="(\d+)pt"', svg)
     assert size
     width, height = map(int, size.groups())
-    scale = min(1.2, NOTEBOOK_WIDTH / width)
+    scale = min(1.2, max(NOTEBOOK_WIDTH / width, 0.45))
     return f'<svg width="{width * scale:.0f}" height="{height * scale:.0f}"{svg[size.end() :]}'
 
 
