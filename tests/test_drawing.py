@@ -454,3 +454,29 @@ def test_the_first_drawing_is_silent_and_the_same_in_every_process():
         subprocess.run([sys.executable, "-c", code], capture_output=True) for _ in "12"
     )
     assert first.stdout == second.stdout != b"" and first.stderr == b""
+
+
+def test_a_value_that_is_used_inside_its_group_and_outside_it_leaves_the_box_once():
+    with group("inside"):
+        h = Value(2, "x") * 3
+        square = h * h
+    drawing = draw(square + 10 * h, legend=False)
+    assert "REPEAT" not in everything(drawing)
+    assert ["6", "10"] in lines(drawing, "edge") and ["36", "1"] in lines(drawing, "edge")
+
+
+def test_two_branches_into_one_box_add_up_on_their_wire():
+    a, b, c = Value(3, "x").repeat(3)
+    a.label, b.label = "a", "b"
+    with group("difference"):
+        y = a - 4 * b
+    drawing = draw(y + c)
+    assert ["−3"] in lines(drawing, "edge")
+    assert sorted(numbers(box(drawing, "REPEAT")[-1])) == [-3, -2, 1]
+
+
+def test_weights_that_the_user_put_in_are_drawn_as_weights():
+    neuron = nn.Neuron(2, activation="linear")
+    neuron.weights = [Value(2, "u"), Value(3, "v")]
+    drawing = draw(neuron([5, 7]))
+    assert lines(drawing, "edge") == [["u = 2", "∇ 5"], ["v = 3", "∇ 7"]]

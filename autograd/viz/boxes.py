@@ -6,6 +6,7 @@ from math import isfinite, isnan
 from autograd import ops
 from autograd.viz import signs
 from autograd.viz.graph import Node
+from autograd.viz.neurons import activation, bias_of, is_weighted_sum, parameters, slopes
 from autograd.viz.notation import count
 from autograd.viz.parts import FAULT, GAP, INK, PLAIN, Amount, Box, Line, Options, label, shortened
 
@@ -53,10 +54,8 @@ def _input(box: Box, options: Options) -> None:
 
 
 def _weights(box: Box, options: Options) -> None:
-    group = box.nodes[0].group
-    assert group
-    box.name = f"the weights of layer {group.layer}"
-    box.lines = {"title": Line("weights", size=TITLE), "kind": Line(f"of layer {group.layer}")}
+    box.name = f"the weights of {box.title}"
+    box.lines = {"title": Line("weights", size=TITLE), "kind": Line(f"of {box.title}")}
 
 
 def _op(box: Box, options: Options) -> None:
@@ -138,9 +137,7 @@ def _neuron(box: Box, options: Options) -> None:
         box.lines["slope"] = options.coloured(slope, f"{f}′ = ")._replace(colour=PLAIN)
     if options.has_gradients and nets:
         box.lines["delta"] = options.coloured(options.gradient(nets), "δ = ")
-    biases = [
-        source_of(edge.source) for net in nets[:1] for edge in ops.split_dot(tuple(net.inputs))[2]
-    ]
+    biases = [bias for bias in map(bias_of, nets[:1]) if bias]
     if biases and (options.model or not options.brief):
         place = box.lines if options.brief else box.notes
         place["bias"] = options.value(f"bias {label(biases[0])}", biases)
@@ -148,7 +145,7 @@ def _neuron(box: Box, options: Options) -> None:
             place["bias_grad"] = options.coloured(options.gradient(biases), "∇ ")
     elif options.grads == "stored" and nets:
         del box.lines["title"]
-        box.lines["weights"] = options.coloured(options.gradient(_parameters(nets)), "∇w ")
+        box.lines["weights"] = options.coloured(options.gradient(parameters(nets)), "∇w ")
 
 
 def _layer(box: Box, options: Options) -> None:
@@ -157,10 +154,11 @@ def _layer(box: Box, options: Options) -> None:
     box.lines["title"] = Line(box.name, size=TITLE)
     box.lines["kind"] = Line(f"{neurons:,} × {activation(box).replace('Σ', 'linear')}", PLAIN)
     if options.model and nets:
-        box.lines["weights"] = Line(f"w {options.value('', _parameters(nets)).text}")
+        box.lines["weights"] = Line(f"w {options.value('', parameters(nets)).text}")
     if options.has_gradients and nets:
         box.lines["delta"] = options.coloured(options.gradient(nets), "δ ")
-        if own := [node for node in box.nodes if node.group and not node.rule]:
+        leaves = {node for node in box.nodes if not node.rule}
+        if own := [node for node in parameters(nets) if node in leaves]:
             box.lines["weights"] = options.coloured(options.gradient(own), "∇w ")
 
 
@@ -184,46 +182,6 @@ WRITERS = {
     "hidden": _hidden,
     "result": _result,
 }
-
-
-def is_weighted_sum(node: Node) -> bool:
-    """Whether this is the `dot` of a neuron's weights and inputs."""
-    if node.rule is not ops.dot or not node.group:
-        return False
-    weight = source_of(node.inputs[0].source)
-    return weight.group == node.group and not weight.rule
-
-
-def source_of(node: Node) -> Node:
-    """The node that this one is a copy of, or else itself."""
-    while node.is_repeat:
-        node = node.inputs[0].source
-    return node
-
-
-def activation(box: Box) -> str:
-    """The sign of its neurons' activation: Σ if they have none, and f if it takes several ops."""
-    last = next((node for node in reversed(box.steps) if node.group), box.steps[-1])
-    if is_weighted_sum(last):
-        return "Σ"
-    is_single = len(last.inputs) == 1 and is_weighted_sum(source_of(last.inputs[0].source))
-    return signs.sign(last) if is_single else "f"
-
-
-def slopes(nodes: Sequence[Node], result: Node) -> dict[Node, float]:
-    """d result / d node in one box: the edges' derivatives, multiplied along each path."""
-    found: dict[Node, float] = {}
-    for node in reversed(nodes):
-        onward = (
-            found[edge.target] * edge.partial for edge in node.outputs if edge.target in found
-        )
-        found[node] = 1.0 if node is result else sum(onward)
-    return found
-
-
-def _parameters(nets: Sequence[Node]) -> list[Node]:
-    sources = (source_of(edge.source) for net in nets for edge in net.inputs)
-    return [node for node in dict.fromkeys(sources) if node.group and not node.rule]
 
 
 def _fault(node: Node, options: Options) -> str:

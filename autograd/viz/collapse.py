@@ -8,7 +8,8 @@ from typing import NamedTuple
 from autograd import ops
 from autograd.support.grouping import Entry
 from autograd.viz.graph import Graph, Node
-from autograd.viz.parts import only_copies
+from autograd.viz.neurons import is_weighted_sum, parameters
+from autograd.viz.parts import fans_out, only_copies
 
 NEAR_NODES, NEAR_DEPTH, NEAR_OPERANDS = 14, 6, 5  # how much of a big graph is shown
 
@@ -26,7 +27,7 @@ Places = dict[Node, Place]  # a node with no place is written into its user, as 
 
 def is_copy(node: Node) -> bool:
     """A copy that does not fan out, such as a branch, is just a piece of wire."""
-    return only_copies(node) and len(node.outputs) < 2
+    return only_copies(node) and not fans_out(node)
 
 
 def is_written_in(node: Node) -> bool:
@@ -104,6 +105,12 @@ class Collapse:
         self.after = self._count_calls(made[::-1], forward=False)
         calls = {call for call in self.calls.values() if call and call.part.kind != "group"}
         self.is_batch = len(calls) > len({(call.part, self._stage(call)) for call in calls})
+        self.layer_of_weight = {
+            weight: net.group.layer
+            for net in made
+            if net.group and is_weighted_sum(net)
+            for weight in parameters([net])
+        }
 
         self.places: Places = {}
         self.ends: dict[Node, set[Place]] = {}  # the boxes that each copy leads to
@@ -144,9 +151,8 @@ class Collapse:
             return self._place_op(node)
         ends: set[Place] = set()
         for edge in node.outputs:
-            ends |= (
-                self.ends[edge.target] if edge.target in self.ends else {self.places[edge.target]}
-            )
+            user = edge.target
+            ends |= self.ends[user] if only_copies(user) else {self.places[user]}
         if node.rule:
             self.ends[node] = ends
             return None
@@ -176,10 +182,10 @@ class Collapse:
             is_input = first.kind == "neuron" and edge.target.rule is ops.dot
             if not is_input and (is_closed or is_written_in(node)):
                 return None
-        if node.group:
+        if layer := self.layer_of_weight.get(node):
             if self.detail == "neuron":  # it is written on its neuron's wire
                 return None
-            return first if len(ends) == 1 and is_closed else Place("weights", node.group.layer)
+            return first if len(ends) == 1 else Place("weights", title=f"layer {layer}")
         is_local = bool(node.entry) and self._call(node.entry) is self.calls.get(edge.target)
         is_target = first.kind in ("op", "group") and not node.label and self.detail != "group"
         if len(ends) == 1 and is_closed and (is_target or (is_local and first.kind != "op")):
@@ -194,7 +200,7 @@ class Collapse:
         source, ends = self.places.get(node.inputs[0].source), self.ends[node]
         if not source:
             return
-        if is_copy(node) or ends == {source}:
+        if is_copy(node) or source in ends:
             self.places[node] = source
         elif len(ends) == 1 and not isinstance((end := min(ends)).key, Node):
             self.places[node] = end  # it fans out inside that box

@@ -32,49 +32,50 @@ def mesh_layout(scene: Scene, sizes: Sizes) -> Layout | None:
         return None
     if any(target.column - source.column != 1 for source, target in pairs):
         return None
-    layouts = []
-    for screen, stubs in [*((screen, False) for screen in SCREENS), (SCREEN, True)]:
-        if layout := Mesh(scene, sizes, screen, stubs).layout:
-            spare = screen - FRAME - layout.size
-            if min(spare.real, spare.imag) > -1:
-                return layout
-            layouts.append(layout)
-    return max(layouts, key=lambda layout: layout.scale)
+    for screen in SCREENS:
+        if layout := Mesh(scene, sizes, screen, stubs=False).lay_out(must_fit=True):
+            return layout
+    return Mesh(scene, sizes, SCREEN, stubs=True).lay_out(must_fit=False)
 
 
 class Mesh:
     """Numbers stand on the straight wires, or on level `stubs` where wires cross too densely."""
 
     def __init__(self, scene: Scene, sizes: Sizes, screen: complex, stubs: bool) -> None:
-        room, self.clear = screen - FRAME, CLEAR if screen.real == SCREEN.real else ROOMY / 2
         self.sizes, self.stubs, self.brief = sizes, stubs, scene.options.brief
+        self.room = screen - FRAME
+        self.clear = CLEAR if screen.real == SCREEN.real else ROOMY / 2
         self.columns: list[list[Box]] = [[] for _ in range(scene.boxes[-1].column + 1)]
         for box in scene.boxes:
             self.columns[box.column].append(box)
         self.widths = [max(sizes.shapes[box].full_width for box in c) for c in self.columns]
         self.wires = [[wire for box in column for wire in box.inputs] for column in self.columns]
-        self.found = Layout()
-        height = self._find_heights(room.imag)
-        self.layout: Layout | None = None
-        gaps = [self._least_gap(wires) for wires in self.wires[1:]]
-        if None in gaps:
-            return
-        least = [gap or 0 for gap in gaps]
-        meshes = [i for i, wires in enumerate(self.wires[1:]) if wires[0].weight]
-        spare = max(room.real - sum(self.widths) - sum(least), 0) / max(len(meshes), 1)
-        x = 0.0
-        for i, column in enumerate(self.columns):
-            if i:
-                gap = least[i - 1]
-                wider = min(gap + spare, max(gap, WIDE_GAP)) if i - 1 in meshes else gap
-                if not self._draw(self.wires[i], x, wider):
-                    self._draw(self.wires[i], x, wider := gap)
-                x += wider
+        self.layout = Layout()
+
+    def lay_out(self, must_fit: bool) -> Layout | None:
+        """None if the numbers find no room."""
+        height = self._find_heights(self.room.imag)
+        if must_fit and height > self.room.imag + 1:
+            return None
+        spare, gaps = self.room.real - sum(self.widths), [0.0]  # before each column
+        for wires in self.wires[1:]:
+            gap = self._least_gap(wires, spare if must_fit else SCREEN.real)
+            if gap is None or (must_fit and gap > spare):
+                return None
+            gaps.append(gap)
+            spare -= gap
+        meshes = [wires for wires in self.wires if wires and wires[0].weight]
+        share, x = max(spare, 0) / max(len(meshes), 1), 0.0
+        for column, wires, gap, width in zip(self.columns, self.wires, gaps, self.widths):
+            wider = min(gap + share, max(gap, WIDE_GAP)) if wires in meshes else gap
+            if wires and not self._draw(wires, x, wider):
+                self._draw(wires, x, wider := gap)
+            x += wider
             for box in column:
-                self.found.centres[box] = complex(x + self.widths[i] / 2, self.ys[box])
-            x += self.widths[i]
-        self.found.size = complex(x, height)
-        self.layout = self.found
+                self.layout.centres[box] = complex(x + width / 2, self.ys[box])
+            x += width
+        self.layout.size = complex(x, height)
+        return self.layout
 
     def _find_heights(self, room: float) -> float:
         """Spread each column about the middle. A box with one neighbour stays level with it."""
@@ -120,7 +121,7 @@ class Mesh:
             return 0
         return len(box.inputs) * max(22 * len(wire.lines) + 2 for wire in self.wires[box.column])
 
-    def _least_gap(self, wires: Sequence[Wire]) -> float | None:
+    def _least_gap(self, wires: Sequence[Wire], most: float) -> float | None:
         widest = max(self.sizes.label(wire).real for wire in wires)
         is_level = all(self.ys[wire.source] == self.ys[wire.target] for wire in wires)
         if not widest:
@@ -129,7 +130,7 @@ class Mesh:
             return widest + BARE_GAP + 40
         if len(wires) > MOST_CROSSING and wires[0].weight:
             return None
-        gaps = range(int(widest) + (ARROW + 6 if is_level else 50), 2 * WIDE_GAP, 16)
+        gaps = range(int(widest) + (ARROW + 6 if is_level else 50), int(min(most, 1.5 * WIDE_GAP)), 24)
         return next((gap for gap in gaps if self._draw(wires, 0, gap)), None)
 
     def _draw(self, wires: Sequence[Wire], left: float, gap: float) -> bool:
@@ -158,12 +159,12 @@ class Mesh:
                     line_to(path, stub)
                     line_to(path, stub + widest)
                     curve_to(path, complex(right - ARROW, tip.imag))
-                    self.found.labels[wire] = stub + widest / 2
+                    self.layout.labels[wire] = stub + widest / 2
                 else:
                     straight[wire] = start, end
                     line_to(path, end)
                 line_to(path, tip)
-                self.found.paths[wire] = path
+                self.layout.paths[wire] = path
         return self._place_numbers(straight, left, right - ARROW)
 
     def _place_numbers(
@@ -182,6 +183,8 @@ class Mesh:
                 for spot in spots
                 if left + half.real <= spot.real <= right - half.real
             }
+            if max(free[wire].values(), default=0) < self.clear:
+                return False
         waiting = sorted(
             free, key=lambda wire: -sum(room > self.clear for room in free[wire].values())
         )
@@ -192,7 +195,7 @@ class Mesh:
                 return False
             clear = [spot for spot in rooms if rooms[spot] >= self.clear]
             best = max(clear, key=lambda spot: rooms[spot] - abs(spot - middle) / 50)
-            self.found.labels[wire] = best
+            self.layout.labels[wire] = best
             for other in waiting:
                 reach = halves[wire] + halves[other]
                 for spot, room in free[other].items():
@@ -200,7 +203,7 @@ class Mesh:
                     gap = max(abs(apart.real) - reach.real, abs(apart.imag) - reach.imag)
                     free[other][spot] = min(room, gap + CLEAR)
             if abs((straight[wire][1] - straight[wire][0]).imag) > 1:
-                self.found.covered.add(wire)
+                self.layout.covered.add(wire)
         return True
 
 

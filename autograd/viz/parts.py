@@ -89,7 +89,7 @@ class Box:
     kind: str
     nodes: list[Node]
     results: list[Node]
-    title: str = ""  # of a group
+    title: str = ""  # a group's name, or whose weights these are
     id: str = ""
     name: str = ""
     lines: Lines = field(default_factory=dict)
@@ -101,7 +101,7 @@ class Box:
 
     @cached_property
     def forks(self) -> list[Node]:
-        return [node for node in self.nodes if node.is_repeat and len(node.outputs) > 1]
+        return [node for node in self.nodes if fans_out(node)]
 
     @cached_property
     def steps(self) -> list[Node]:
@@ -121,18 +121,37 @@ class Wire:
     flow: Amount | None = None
     lines: Lines = field(default_factory=dict)  # "value" stands above it, and "grad" below
 
-    @property
+    @cached_property
     def carried(self) -> list[Node]:
-        return [*dict.fromkeys(edge.source for edge in self.edges)] or self.source.results
+        """A node for each number on it. Copies of one number count once."""
+        found: dict[Node, Node] = {}
+        for edge in self.edges:
+            node, number = edge.source, origin(edge.source)
+            if found.get(number, node) is not node:  # several branches go by their REPEAT's name
+                while only_copies(node) and not fans_out(node):
+                    node = node.inputs[0].source
+            found[number] = node
+        return [*found.values()] or self.source.results
 
-    @property
+    @cached_property
     def gradient(self) -> Amount:
         """What flows back along it: the sum for each number that it carries."""
-        sums = dict.fromkeys(self.carried, 0.0 if self.edges else 1.0)
+        sums = dict.fromkeys(map(origin, self.carried), 0.0 if self.edges else 1.0)
         for edge in self.edges:
-            # A plain number takes no gradient, but its REPEAT does.
-            sums[edge.source] += edge.target.grad if edge.target.is_repeat else edge.grad
+            is_given = edge.source.is_constant and edge.target.is_repeat
+            sums[origin(edge.source)] += edge.target.grad if is_given else edge.grad
         return Amount.of(sums.values())
+
+
+def origin(node: Node) -> Node:
+    """The node that this one is a copy of, or else itself."""
+    while only_copies(node):
+        node = node.inputs[0].source
+    return node
+
+
+def fans_out(node: Node) -> bool:
+    return len(node.outputs) > 1
 
 
 def only_copies(node: Node) -> bool:

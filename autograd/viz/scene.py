@@ -1,15 +1,23 @@
-"""What a picture says: its boxes, the wires between them, and the numbers on the wires."""
+"""What a picture says: its boxes, the wires between them, and their text."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from autograd import ops
-from autograd.viz import signs
-from autograd.viz.boxes import is_weighted_sum, slopes, source_of, write_box
+from autograd.viz.boxes import write_box
 from autograd.viz.collapse import Place, Places
 from autograd.viz.graph import Edge, Graph, Node
+from autograd.viz.neurons import is_weighted_sum, weight_on
 from autograd.viz.notation import root_label
-from autograd.viz.parts import Amount, Box, Line, Options, Wire, is_one_op, label, shortened
+from autograd.viz.parts import (
+    Box,
+    Options,
+    Wire,
+    is_one_op,
+    label,
+    origin,
+    shortened,
+)
+from autograd.viz.wires import write_wire
 
 MOST_APART = 4  # numbers that go from one box to another, each on a wire of its own
 
@@ -18,7 +26,7 @@ class Scene:
     """`.boxes` in forward order, each with its column, and `.wires`. `write` adds their text."""
 
     def __init__(self, graph: Graph, places: Places, options: Options) -> None:
-        self.options, self.fault = options, graph.fault and source_of(graph.fault)
+        self.options, self.fault = options, graph.fault and origin(graph.fault)
         self.root, self.root_name = graph.nodes[-1], shortened(root_label(graph.nodes))
         members: dict[Place, list[Node]] = defaultdict(list)
         for node in graph.nodes:
@@ -60,17 +68,17 @@ class Scene:
 
     def _split(self, source: Box, target: Box, edges: list[Edge]) -> list[list[Edge]]:
         """The edges between two boxes, as wires."""
-        carried = {edge.source for edge in edges}
-        is_op = is_one_op(target) and source.kind != "hidden"
-        by_operand = target.kind == "neuron" or (is_op and self.options.detail != "layer")
-        by_number = (
-            len(carried) <= MOST_APART and self.options.detail != "layer" and not self._is_batch
-        )
-        if source.kind in ("input", "weights", "repeat", "layer") or target.kind == "layer":
-            by_number = False
+        is_coarse = self.options.detail == "layer" or "layer" in (source.kind, target.kind)
+        is_op = is_one_op(target) and source.kind != "hidden" and not is_coarse
+        is_few = len({origin(edge.source) for edge in edges}) <= MOST_APART and not self._is_batch
         wires: dict[object, list[Edge]] = defaultdict(list)
         for edge in edges:
-            wires[edge.index if by_operand else edge.source if by_number else None].append(edge)
+            if target.kind == "neuron" or is_op:
+                wires[edge.index].append(edge)
+            elif is_few and not is_coarse and source.kind not in ("input", "weights", "repeat"):
+                wires[origin(edge.source)].append(edge)
+            else:
+                wires[None].append(edge)
         return [*wires.values()]
 
     def _arrange(self) -> None:
@@ -96,23 +104,19 @@ class Scene:
     def write(self) -> "Scene":
         """Add the text, which is not needed to tell that a scene is too big."""
         for wire in self.wires:
-            wire.weight = _weight(wire)
+            wire.weight = weight_on(wire.edges[0]) if wire.target.kind == "neuron" else None
         layers = [box for box in self.boxes if box.kind == "layer"]
         numbers = {box: next((n.group.layer for n in box.nodes if n.group), 0) for box in layers}
         calls, seen = Counter(numbers.values()), Counter[int]()
         for box in self.boxes:
-            box.name = self.name(box.results[-1]) if box.results else ""
+            box.name = self.root_name if self.root in box.results else label(box.results[-1])
             if box in numbers:
                 seen[numbers[box]] += 1
                 box.name = f"layer {numbers[box]}" if numbers[box] else "layer"
                 box.name += f", step {seen[numbers[box]]}" * (calls[numbers[box]] > 1)
             write_box(box, self.options, self.root_name, self.fault)
         for wire in self.wires:
-            if wire.weight:
-                self._write_weight(wire, wire.weight)
-            elif not self.options.model:
-                self._write_value(wire)
-                self._write_gradient(wire)
+            write_wire(wire, self.options, self.root_name)
         return self
 
     def order_branches(self, spots: Mapping[Wire, complex]) -> bool:
@@ -128,74 +132,6 @@ class Scene:
     @property
     def has_weights(self) -> bool:
         return any(wire.weight for wire in self.wires)
-
-    def name(self, node: Node) -> str:
-        return self.root_name if node is self.root else label(node)
-
-    def _write_weight(self, wire: Wire, weight: Node) -> None:
-        options = self.options
-        if options.grads != "blank":
-            wire.flow = options.gradient([weight]) if options.has_gradients else Amount(weight.data)
-        if not options.brief:
-            wire.lines["value"] = options.value(label(weight), [weight])
-            if options.has_gradients:
-                wire.lines["grad"] = options.coloured(options.gradient([weight]), "∇ ")
-
-    def _write_value(self, wire: Wire) -> None:
-        source, carried = wire.source, wire.carried
-        called = label(carried[0]) if wire.edges and len(carried) == 1 else ""
-        is_branch = carried[0].rule is ops.branch
-        words = []
-        if wire.edges and is_one_op(wire.target):
-            marks = signs.marks(wire.edges[0].target)
-            words = [marks[edge.index] for edge in wire.edges if marks]
-            words = [mark for mark in words if mark in set(signs.MARKS)][:1]
-        if source.kind == "repeat" or "value" in source.lines:  # the number is in sight already
-            words += [called] * bool(is_branch and called)
-        else:
-            is_named = source.kind in ("input", "weights") and called == source.lines["title"].text
-            words.append(self.options.value("" if is_named else called, carried).text)
-        if words:
-            wire.lines["value"] = Line(" ".join(words))
-
-    def _write_gradient(self, wire: Wire) -> None:
-        options, carried = self.options, wire.carried
-        if not options.grads or any(
-            e.source.is_constant and not e.target.is_repeat for e in wire.edges
-        ):
-            return
-        before, amount = "", wire.gradient
-        if options.grads == "stored":
-            if any(node.is_repeat and len(node.outputs) > 1 for node in carried):
-                return  # only a Value stores a gradient, and this branch is not one
-            amount = options.gradient(
-                [n.outputs[0].target if n.is_constant else n for n in carried]
-            )
-        if options.grads == "local":
-            if len(carried) > 1 or len(wire.target.results) > 1 or not wire.edges:
-                return
-            if wire.target.kind == "repeat" or carried[0].is_constant:
-                return
-            inner = slopes(wire.target.nodes, wire.target.results[0])
-            amount = Amount(sum(inner[edge.target] * edge.partial for edge in wire.edges))
-            above, below = self.name(wire.target.results[0]), label(carried[0])
-            is_named = above and below and len(above + below) < 12
-            before = f"∂{above}/∂{below} = " if is_named else "∂ = "
-        if options.grads != "blank":
-            wire.flow = amount
-        if "sum" not in wire.target.notes or options.detail in ("op", "group"):
-            wire.lines["grad"] = options.coloured(amount, before)
-
-
-def _weight(wire: Wire) -> Node | None:
-    """The weight that multiplies what this wire brings to a neuron."""
-    if wire.target.kind != "neuron" or not is_weighted_sum(wire.edges[0].target):
-        return None
-    edge = wire.edges[0]
-    weights, inputs, _ = ops.split_dot(tuple(edge.target.inputs))
-    if not len(weights) <= edge.index < len(weights) + len(inputs):
-        return None
-    return source_of(weights[edge.index - len(weights)].source)
 
 
 def _neuron_number(box: Box) -> tuple[int, int]:

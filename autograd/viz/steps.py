@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from autograd import ops
 from autograd.viz import signs
-from autograd.viz.boxes import activation, is_weighted_sum, short_sum, slopes
+from autograd.viz.boxes import short_sum
 from autograd.viz.graph import Node
+from autograd.viz.neurons import activation, is_weighted_sum, slopes
 from autograd.viz.notation import number, written
-from autograd.viz.parts import Amount, Box, Line, Wire, is_one_op, label
+from autograd.viz.parts import Amount, Box, Line, Wire, fans_out, is_one_op, label
 from autograd.viz.scene import Scene
 
 ALWAYS = ("title", "kind", "name")  # the roles of lines that are there from the start
@@ -124,7 +125,8 @@ class Backward:
                 caption = f"{self._by(box.name)} = {box.notes['grad'].text}"
                 yield self._step(caption, [box], _show(box, "grad"))
             for wire in box.inputs:
-                if wire.flow and wire.edges and not wire.weight and box.kind != "repeat":
+                is_shown = box.kind == "repeat" and not wire.source.terms
+                if wire.flow and wire.edges and not wire.weight and not is_shown:
                     yield self._wire(wire)
 
     def _step(self, caption: str, focus: list[Box | Wire], shows: Shows) -> Step:
@@ -147,7 +149,7 @@ class Backward:
     def _wire(self, wire: Wire) -> Step:
         edge, result = wire.edges[0], self.text(wire.gradient)
         carried = label(edge.source) if len(wire.carried) == 1 else ""
-        is_branch = wire.source.kind == "repeat" and edge.source.rule is not ops.branch
+        is_branch = fans_out(edge.source)
         called = f"{self._by(carried)} = " if carried and not is_branch else ""
         if is_one_op(wire.target) and len(wire.edges) == 1:
             product = self._product(edge.target.grad, edge.partial)
@@ -187,7 +189,7 @@ class Backward:
         each = " (each is δ × weight)" * (not box.terms and all(w.weight for w in box.outputs))
         shows = _show(box, "sum")
         for wire in box.inputs:
-            shows |= _show_wire(wire)
+            shows |= {} if wire.source.terms else _show_wire(wire)  # or it is a term of that sum
         caption = f"REPEAT adds up its branches{each}. {self._by(box.name)} = {total}"
         return self._step(caption, [box], shows)
 
