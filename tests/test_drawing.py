@@ -55,6 +55,7 @@ def test_each_drawing_counts_its_own_branches_and_changes_no_grad():
 def test_constants_are_folded_into_their_op():
     drawing = draw(1 - 0.99999 * Value(2, "x") ** 2)
     assert lines(drawing) == [["x"], ["( )²"], ["× 0.99999"], ["1 − ( )"], ["L"]]
+    assert lines(draw(sum([Value(1, "a"), Value(2, "b")]))) == [["a"], ["+"], ["b"], ["L"]]
 
 
 @pytest.mark.parametrize("label", LABELS)

@@ -92,6 +92,8 @@ def _repeat(box: Box, options: Options) -> None:
     terms = [wire.gradient.size for wire in box.outputs]
     if options.grads == "stored" or total.is_norm or options.brief or len(terms) > MOST_TERMS:
         box.notes["sum"] = options.coloured(total, "sum " * (options.grads != "stored"))
+        if total.is_norm and options.grads == "computed":  # which is not the sum of the norms
+            box.notes["sum"] = Line(f"‖sum‖ = {options.text(total.size)}", total.colour)
     elif options.grads == "blank":
         box.notes["sum"] = Line(f"sum {GAP}", PLAIN)
     elif len(terms) == 2 and len(short := short_sum(terms, options)) <= SHORT_SUM:

@@ -82,7 +82,7 @@ def _places(graph: Graph, options: Options, merge: bool) -> Places:
     if options.model:  # no gradients are added up, and the root only gathers the outputs
         for node in graph.nodes:
             if node in places and places[node].kind == "repeat":
-                places[node] = places[node.inputs[0].source]
+                places[node] = places[node.inputs[-1].source]
         del places[graph.nodes[-1]]
     return places
 

@@ -55,7 +55,7 @@ def by_op(graph: Graph) -> Places:
     places: Places = {}
     for node in graph.nodes:
         if is_copy(node):
-            places[node] = places[node.inputs[0].source]
+            places[node] = places[node.inputs[-1].source]
         elif not is_written_in(node):
             places[node] = _alone(node)
     return places
@@ -79,8 +79,8 @@ def near_root(graph: Graph) -> Places:
     for node in reversed(shown):
         if not is_copy(node):
             places[node] = _alone(node)
-        elif node.inputs[0].source in places:
-            places[node] = places[node.inputs[0].source]
+        elif node.inputs[-1].source in places:
+            places[node] = places[node.inputs[-1].source]
     return places
 
 
@@ -197,7 +197,7 @@ class Collapse:
         return Place("input", frozenset(ends)) if is_bundled and is_closed else _alone(node)
 
     def _place_copy(self, node: Node) -> None:
-        source, ends = self.places.get(node.inputs[0].source), self.ends[node]
+        source, ends = self.places.get(node.inputs[-1].source), self.ends[node]
         if not source:
             return
         if is_copy(node) or source in ends:

@@ -103,12 +103,13 @@ class Flow:
             for before, after in pairwise(route):
                 bends = after is route[-1] and len(wire.target.inputs) > 1
                 bends |= before is route[0] and len(wire.source.outputs) > 1
+                bends &= not wire.source.kind == wire.target.kind == "layer"
                 edges.append(f"{names[after]}:p -> {names[before]}:p [weight={1 if bends else 8}]")
         siblings: dict[object, list[str]] = defaultdict(list)
         for box, slot in self.slots.items():
             siblings[box.column, frozenset(wire.target for wire in box.outputs)].append(names[slot])
         for row in siblings.values():  # boxes that feed the same boxes keep their order
-            edges += [f"{{ rank=same {' -> '.join(row)} [weight=0] }}"] * (len(row) > 1)
+            edges += [f"{{ rank=same {' -> '.join(row)} [weight=1] }}"] * (len(row) > 1)
         # Graphviz starts from the root, so that left operands come out on top.
         found = lay_out(["nodesep=0.11", *(slot.statement(names[slot]) for slot in slots), *edges])
         for slot, called in names.items():
@@ -134,7 +135,7 @@ class Flow:
             for row in range(1, rows):
                 even = ends[-1] * row / rows
                 near = [c for c in cuts if abs(ends[c - 1] - even) < 0.35 * ends[-1] / rows]
-                costs = {c: abs(ends[c - 1] - even) + 150 * len(self.crossing[c]) for c in near}
+                costs = {c: abs(ends[c - 1] - even) + 300 * len(self.crossing[c]) for c in near}
                 starts.add(min(costs, key=costs.__getitem__, default=0))
             scale = scale_on_slide(self._place_rows(sorted(starts)))
             if scale > best_scale * 1.05 or scale >= 1:

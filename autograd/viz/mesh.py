@@ -19,7 +19,7 @@ from autograd.viz.scene import Scene
 FRAME = complex(2 * MARGIN, 2 * MARGIN + KEY_ROOM) + 2 + 2j
 # The less room it takes, the larger its text. The third leaves some for a caption or the player.
 SCREENS = SCREEN / 1.4, SCREEN / 1.15, SCREEN - 100j, SCREEN
-SHORT_GAP, BARE_GAP, WIDE_GAP = 18, 70, 330
+SHORT_GAP, BARE_GAP, WIDE_GAP = 18, 70, 300
 MOST_CROSSING = 12  # wires whose numbers may find room among them
 SHARES = [i / 40 for i in range(4, 37)]  # where along a wire its numbers may stand
 CLEAR, ROOMY = 4, 24  # the least room around them, and all that they need
@@ -64,10 +64,14 @@ class Mesh:
                 return None
             gaps.append(gap)
             spare -= gap
-        meshes = [wires for wires in self.wires if wires and wires[0].weight]
-        share, x = max(spare, 0) / max(len(meshes), 1), 0.0
-        for column, wires, gap, width in zip(self.columns, self.wires, gaps, self.widths):
-            wider = min(gap + share, max(gap, WIDE_GAP)) if wires in meshes else gap
+        meshes = [i for i, wires in enumerate(self.wires) if any(wire.weight for wire in wires)]
+        roomy, x = [*gaps], 0.0
+        for _ in range(int(spare / 4)):  # what is left goes to the narrowest mesh
+            narrowest = min(meshes, key=roomy.__getitem__)
+            roomy[narrowest] += 4 * (roomy[narrowest] < WIDE_GAP)
+        for column, wires, gap, wider, width in zip(
+            self.columns, self.wires, gaps, roomy, self.widths
+        ):
             if wires and not self._draw(wires, x, wider):
                 self._draw(wires, x, wider := gap)
             x += wider
@@ -130,7 +134,9 @@ class Mesh:
             return widest + BARE_GAP + 40
         if len(wires) > MOST_CROSSING and wires[0].weight:
             return None
-        gaps = range(int(widest) + (ARROW + 6 if is_level else 50), int(min(most, 1.5 * WIDE_GAP)), 24)
+        gaps = range(
+            int(widest) + (ARROW + 6 if is_level else 50), int(min(most, 1.5 * WIDE_GAP)), 24
+        )
         return next((gap for gap in gaps if self._draw(wires, 0, gap)), None)
 
     def _draw(self, wires: Sequence[Wire], left: float, gap: float) -> bool:

@@ -129,7 +129,7 @@ class Wire:
             node, number = edge.source, origin(edge.source)
             if found.get(number, node) is not node:  # several branches go by their REPEAT's name
                 while only_copies(node) and not fans_out(node):
-                    node = node.inputs[0].source
+                    node = node.inputs[-1].source
             found[number] = node
         return [*found.values()] or self.source.results
 
@@ -146,7 +146,7 @@ class Wire:
 def origin(node: Node) -> Node:
     """The node that this one is a copy of, or else itself."""
     while only_copies(node):
-        node = node.inputs[0].source
+        node = node.inputs[-1].source
     return node
 
 
@@ -155,8 +155,12 @@ def fans_out(node: Node) -> bool:
 
 
 def only_copies(node: Node) -> bool:
+    """Whether a node just hands on its last operand."""
+    if node.rule is ops.add:  # Python's `sum` starts with 0 + x
+        first, last = (edge.source for edge in node.inputs)
+        return first.is_constant and first.data == 0 and not last.is_constant
     if node.rule is ops.positive:  # of a constant, it is what `detach` gives
-        return not node.inputs[0].source.is_constant
+        return not node.inputs[-1].source.is_constant
     return node.rule is ops.repeat or node.rule is ops.branch
 
 
@@ -167,7 +171,7 @@ def is_one_op(box: Box) -> bool:
 def label(node: Node) -> str:
     """A node's own label, or that of the node that it is a copy of."""
     while only_copies(node) and node.rule is not ops.branch and not node.label:
-        node = node.inputs[0].source
+        node = node.inputs[-1].source
     return shortened(node.label)
 
 

@@ -81,7 +81,7 @@ def summary(box: Box) -> str:
         for node in nodes:
             operands = [formulas.get(e.source) or _operand(e.source) for e in node.inputs]
             if node.rule:
-                formulas[node] = written(node.rule, operands) if node in steps else operands[0]
+                formulas[node] = written(node.rule, operands) if node in steps else operands[-1]
         text = formulas.get(results[0], HOLE).text
         if len(text) <= LONGEST_FORMULA and HOLE.text not in text:
             return text

@@ -120,7 +120,9 @@ class Picture(NamedTuple):
             look["arrowhead"] = "none"
         if wire.lines:
             is_covered = bool(self.layout and wire in self.layout.covered)
-            look["label"] = _wire_table(wire, moment, is_covered)
+            look["label"] = _wire_table(
+                wire, moment, is_covered * (self.sizes.width(wire.lines) + 6)
+            )
         if self.layout:
             look["pos"] = _spline(self.layout.paths[wire], has_arrow)
             look |= {"lp": _point(self.layout.labels[wire])} if wire.lines else {}
@@ -168,11 +170,11 @@ def _widths(scene: Scene) -> list[float]:
     ]
 
 
-def _row(called: str, line: Line, moment: Moment | None, is_patch: bool = False) -> str:
+def _row(called: str, line: Line, moment: Moment | None, patch_width: float = 0) -> str:
     """The player finds a line by its id, which Graphviz keeps only if there is a title too."""
     if moment and not called.endswith(ALWAYS):
         line = (moment.shown[called] or line) if called in moment.shown else line._replace(text="")
-    patch = f' bgcolor="{PAPER}"' * bool(is_patch and line.text)
+    patch = f' bgcolor="{PAPER}" width="{patch_width:.0f}"' * bool(patch_width and line.text)
     cell = f'<td id="{called}" title=" " height="{line_height(line)}"{patch}>{markup(line)}</td>'
     return f"<tr>{cell}</tr>"
 
@@ -181,13 +183,13 @@ def _table(owner: str, lines: Lines, moment: Moment | None) -> str:
     return _wrap("".join(_row(f"{owner}_{role}", line, moment) for role, line in lines.items()))
 
 
-def _wire_table(wire: Wire, moment: Moment | None, is_covered: bool) -> str:
+def _wire_table(wire: Wire, moment: Moment | None, patch_width: float) -> str:
     """The value above the wire and the gradient below it, or both on a patch that hides it."""
     rows = {
-        role: _row(f"{wire.id}_{role}", line, moment, is_covered)
+        role: _row(f"{wire.id}_{role}", line, moment, patch_width)
         for role, line in wire.lines.items()
     }
-    if is_covered:
+    if patch_width:
         return _wrap("".join(rows.values()))
     empty, between = (
         f'<tr><td height="{h}"></td></tr>' for h in (line_height(Line("")), WIRE_ROOM)
