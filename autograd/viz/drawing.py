@@ -17,13 +17,13 @@ from autograd.support import tree
 from autograd.support.files import write_whole
 from autograd.support.grouping import group, neuron_of
 from autograd.value import Value
-from autograd.viz.choosing import choose
 from autograd.viz.graph import Graph
-from autograd.viz.legend import legend as make_legend
-from autograd.viz.parts import Options
+from autograd.viz.picture.choosing import choose
+from autograd.viz.picture.legend import legend as make_legend
+from autograd.viz.picture.parts import Options
+from autograd.viz.picture.rendering import render
+from autograd.viz.picture.style import Moment, Picture
 from autograd.viz.player import Player
-from autograd.viz.rendering import render
-from autograd.viz.style import Moment, Picture
 
 Detail = Literal["auto", "op", "group", "neuron", "layer"]
 Grads = Literal["computed", "stored", "local", "blank"]

@@ -7,10 +7,10 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
-from autograd.viz.parts import FAULT, INK, NEGATIVE, NORM, PLAIN, POSITIVE
-from autograd.viz.scene import Scene
-from autograd.viz.steps import ALWAYS, steps
-from autograd.viz.style import BLUE, BORDER, GREEN, GREY, PAPER, VIOLET, YELLOW
+from autograd.viz.picture.parts import FAULT, INK, NEGATIVE, NORM, PLAIN, POSITIVE
+from autograd.viz.picture.scene import Scene
+from autograd.viz.picture.steps import ALWAYS, steps
+from autograd.viz.picture.style import BLUE, BORDER, GREEN, GREY, PAPER, VIOLET, YELLOW
 
 DARK = {  # what each colour turns into on a dark page
     PAPER: "#111111",

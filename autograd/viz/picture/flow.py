@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from math import hypot
 
-from autograd.viz.geometry import (
+from autograd.viz.picture.geometry import (
     ARROW,
     Layout,
     Path,
@@ -20,9 +20,9 @@ from autograd.viz.geometry import (
     round_corners,
     scale_on_slide,
 )
-from autograd.viz.parts import Box, Wire
-from autograd.viz.rendering import lay_out, table
-from autograd.viz.scene import Scene
+from autograd.viz.picture.parts import Box, Wire
+from autograd.viz.picture.rendering import lay_out, table
+from autograd.viz.picture.scene import Scene
 
 MOST_PASSED = 700  # columns that wires pass on their way; the time grows steeply with them
 MOST_ROWS, MOST_TURNING = 8, 8  # and the most wires that go on to the next row

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from autograd.viz.geometry import (
+from autograd.viz.picture.geometry import (
     ARROW,
     KEY_ROOM,
     MARGIN,
@@ -13,8 +13,8 @@ from autograd.viz.geometry import (
     line_to,
     ports,
 )
-from autograd.viz.parts import Box, Wire
-from autograd.viz.scene import Scene
+from autograd.viz.picture.parts import Box, Wire
+from autograd.viz.picture.scene import Scene
 
 FRAME = complex(2 * MARGIN, 2 * MARGIN + KEY_ROOM) + 2 + 2j
 # The less room it takes, the larger its text. The third leaves some for a caption or the player.

@@ -4,11 +4,22 @@ from collections.abc import Sequence
 from math import isfinite, isnan
 
 from autograd import ops
-from autograd.viz import signs
 from autograd.viz.graph import Node
-from autograd.viz.neurons import activation, bias_of, is_weighted_sum, parameters, slopes
 from autograd.viz.notation import count
-from autograd.viz.parts import FAULT, GAP, INK, PLAIN, Amount, Box, Line, Options, label, shortened
+from autograd.viz.picture import signs
+from autograd.viz.picture.neurons import activation, bias_of, is_weighted_sum, parameters, slopes
+from autograd.viz.picture.parts import (
+    FAULT,
+    GAP,
+    INK,
+    PLAIN,
+    Amount,
+    Box,
+    Line,
+    Options,
+    label,
+    shortened,
+)
 
 TITLE, SIGN = 16, 20  # sizes of text
 MOST_TERMS = 4  # that a REPEAT writes out

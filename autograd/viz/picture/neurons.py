@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from autograd import ops
-from autograd.viz import signs
 from autograd.viz.graph import Edge, Node
-from autograd.viz.parts import Box, origin
+from autograd.viz.picture import signs
+from autograd.viz.picture.parts import Box, origin
 
 
 def is_weighted_sum(node: Node) -> bool:

@@ -6,9 +6,9 @@ from itertools import pairwise
 from math import hypot, sqrt
 from typing import NamedTuple
 
-from autograd.viz.parts import Box, Line, Lines, Wire
-from autograd.viz.rendering import text_widths
-from autograd.viz.scene import Scene
+from autograd.viz.picture.parts import Box, Line, Lines, Wire
+from autograd.viz.picture.rendering import text_widths
+from autograd.viz.picture.scene import Scene
 
 SCREEN = 1280 + 720j  # a slide
 MARGIN, KEY_ROOM = 10, 46  # around a picture, and under it

@@ -1,10 +1,10 @@
 """The numbers on a wire: a value and a gradient, or on the way into a neuron those of a weight."""
 
 from autograd import ops
-from autograd.viz import signs
 from autograd.viz.graph import Node
-from autograd.viz.neurons import slopes
-from autograd.viz.parts import Amount, Line, Options, Wire, fans_out, is_one_op, label
+from autograd.viz.picture import signs
+from autograd.viz.picture.neurons import slopes
+from autograd.viz.picture.parts import Amount, Line, Options, Wire, fans_out, is_one_op, label
 
 LONGEST_NAMES = 11  # characters, for the two names in ∂c/∂a
 

@@ -3,7 +3,7 @@
 from autograd import ops
 from autograd.viz.graph import Node
 from autograd.viz.notation import ATOM, Formula, name, number, written
-from autograd.viz.parts import Box, label, shortened
+from autograd.viz.picture.parts import Box, label, shortened
 
 SIGNS = {
     ops.add: "+",

@@ -8,7 +8,7 @@ from html import escape
 
 import pygraphviz
 
-from autograd.viz.parts import Line
+from autograd.viz.picture.parts import Line
 
 FONT = "Arial,Helvetica,sans-serif"
 POINTS = 72  # in an inch, which is Graphviz's unit for the size of a node

@@ -5,13 +5,13 @@ from math import isclose
 from typing import NamedTuple
 
 from autograd import ops
-from autograd.viz import signs
-from autograd.viz.boxes import short_sum
 from autograd.viz.graph import Node
-from autograd.viz.neurons import activation, is_weighted_sum, slopes
 from autograd.viz.notation import number, written
-from autograd.viz.parts import Amount, Box, Line, Wire, fans_out, is_one_op, label
-from autograd.viz.scene import Scene
+from autograd.viz.picture import signs
+from autograd.viz.picture.boxes import short_sum
+from autograd.viz.picture.neurons import activation, is_weighted_sum, slopes
+from autograd.viz.picture.parts import Amount, Box, Line, Wire, fans_out, is_one_op, label
+from autograd.viz.picture.scene import Scene
 
 ALWAYS = ("title", "kind", "name")  # the roles of lines that are there from the start
 MOST_WEIGHTS = 4  # that a caption writes out

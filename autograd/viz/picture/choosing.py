@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator
 
-from autograd.viz.collapse import Collapse, Places, around, by_op, groups_with_neurons, near_root
-from autograd.viz.flow import flow_layout
-from autograd.viz.geometry import Sizes
 from autograd.viz.graph import Graph
-from autograd.viz.mesh import mesh_layout
-from autograd.viz.parts import Options
-from autograd.viz.scene import Scene
-from autograd.viz.style import Picture
+from autograd.viz.picture.collapse import (
+    Collapse,
+    Places,
+    around,
+    by_op,
+    groups_with_neurons,
+    near_root,
+)
+from autograd.viz.picture.flow import flow_layout
+from autograd.viz.picture.geometry import Sizes
+from autograd.viz.picture.mesh import mesh_layout
+from autograd.viz.picture.parts import Options
+from autograd.viz.picture.scene import Scene
+from autograd.viz.picture.style import Picture
 
 WORTH_TRYING = (100, 260)  # the most boxes and wires that "auto" lays out
 DRAWABLE = (200, 400)  # and that any detail does: the time for a layout grows steeply

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from autograd.viz.geometry import SCREEN, Layout, line_height
-from autograd.viz.parts import NEGATIVE, NORM, PLAIN, POSITIVE, Line
-from autograd.viz.rendering import markup, table, text_widths
-from autograd.viz.scene import Scene
+from autograd.viz.picture.geometry import SCREEN, Layout, line_height
+from autograd.viz.picture.parts import NEGATIVE, NORM, PLAIN, POSITIVE, Line
+from autograd.viz.picture.rendering import markup, table, text_widths
+from autograd.viz.picture.scene import Scene
 
 NARROWEST, SPACE = 520, 20  # a key may be wider than a small picture
 

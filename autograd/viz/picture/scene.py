@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from autograd.viz.boxes import write_box
-from autograd.viz.collapse import Place, Places
 from autograd.viz.graph import Edge, Graph, Node
-from autograd.viz.neurons import is_weighted_sum, weight_on
 from autograd.viz.notation import root_label
-from autograd.viz.parts import (
+from autograd.viz.picture.boxes import write_box
+from autograd.viz.picture.collapse import Place, Places
+from autograd.viz.picture.neurons import is_weighted_sum, weight_on
+from autograd.viz.picture.parts import (
     Box,
     Options,
     Wire,
@@ -17,7 +17,7 @@ from autograd.viz.parts import (
     origin,
     shortened,
 )
-from autograd.viz.wires import write_wire
+from autograd.viz.picture.wires import write_wire
 
 MOST_APART = 4  # numbers that go from one box to another, each on a wire of its own
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import graphviz
 
-from autograd.viz.geometry import (
+from autograd.viz.picture.geometry import (
     ARROW,
     MARGIN,
     WIRE_ROOM,
@@ -16,11 +16,11 @@ from autograd.viz.geometry import (
     Sizes,
     line_height,
 )
-from autograd.viz.legend import Legend
-from autograd.viz.parts import FAULT, PLAIN, Box, Line, Lines, Wire
-from autograd.viz.rendering import FONT, POINTS, markup, table
-from autograd.viz.scene import Scene
-from autograd.viz.steps import ALWAYS, steps
+from autograd.viz.picture.legend import Legend
+from autograd.viz.picture.parts import FAULT, PLAIN, Box, Line, Lines, Wire
+from autograd.viz.picture.rendering import FONT, POINTS, markup, table
+from autograd.viz.picture.scene import Scene
+from autograd.viz.picture.steps import ALWAYS, steps
 
 PAPER, BORDER, FOCUS, FAINT = "#ffffff", "#555555", "#e0a000", "#c4c4c4"
 GREEN, VIOLET, GREY, YELLOW, BLUE = "#dff2e1", "#ece6f7", "#f1f1f1", "#fff3bf", "#e2eefa"
