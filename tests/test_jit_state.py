@@ -353,6 +353,7 @@ NOISE = {
     "a Generator": lambda rng=np.random.default_rng(0): rng.normal(),  # noqa: B008
     "a RandomState": np.random.RandomState(0).rand,
     "a new Generator": lambda: np.random.default_rng().random(),
+    "an imported name": lambda make=np.random.default_rng: make().random(),
     "a new Random": lambda: random.Random().random(),
     "the system": lambda: random.SystemRandom().random(),
     "pandas": lambda: pd.Series([1.0, 2.0]).sample().item(),

@@ -199,6 +199,7 @@ class Walk:
         """It may keep more than its attributes show, as a method keeps its object."""
         if not isinstance(thing, (MethodType, partial)):  # which are no more than their parts
             self.guard.note_identity(variable, thing)
+        self.packages.add(getattr(thing, "__module__", None) or "builtins")
         self.naming.by_user |= {type(thing).__name__} & SEARCHERS
         if isinstance(thing, weakref.ref):
             self.waiting.append((variable, thing()))

@@ -24,7 +24,7 @@ NOISE = "draw the noise outside and pass it in as an argument"
 # Code that uses no other package can neither make a generator nor read a clock.
 PURE = {"builtins", "math", "cmath", "operator", "_operator", "functools", "itertools", "abc"}
 PURE |= {"collections", "dataclasses", "typing", "enum", "types", "numbers", "contextlib"}
-PURE |= {"numpy", "scipy.special", "reprlib", "_thread"}
+PURE |= {"numpy", "scipy.special", "scipy.linalg", "reprlib", "_thread"}
 
 
 def repeatable_trace(
@@ -101,7 +101,8 @@ def _generator_states(walk: Walk) -> dict[tuple[str, int], object]:
 
 
 def _is_pure(module: str) -> bool:
-    return "random" not in module and any(f"{module}.".startswith(f"{x}.") for x in PURE)
+    is_listed = any(f"{module}.".startswith(f"{package}.") for package in PURE)
+    return (is_listed and "random" not in module) or module == "scipy"
 
 
 def _without_entropy(record: Callable[[], Trace]) -> Trace:
