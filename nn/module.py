@@ -72,6 +72,7 @@ class Module(Holder):
 
     def load_state_dict(self, state: Mapping[str, object]) -> None:
         """Set the parameters from lists, arrays or tensors. On any error, none is changed."""
+        refuse_tracing("load_state_dict")
         blocks = entries(self)
         if blocks.keys() != state.keys():
             missing, extra = sorted(blocks.keys() - state), sorted(state.keys() - blocks, key=str)

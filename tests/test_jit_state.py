@@ -24,7 +24,7 @@ import pytest
 import scipy.sparse
 
 import nn
-from autograd import TraceError, Value, grad, jit
+from autograd import TraceError, Value, grad, jit, primitive
 from autograd.compiler import function
 from autograd.compiler.reach import Walk
 
@@ -147,6 +147,7 @@ STATE = {
         lambda s, x: s(x),
         lambda s: set_first(s.keywords["k"]),
     ),
+    "template": (Settings, lambda s, x: x if "{0.k}".format(s) == "2.0" else -x, set_k),  # noqa: UP032
     "list": (lambda: [2.0], lambda s, x: s[0] * x, set_first),
     "longer list": (lambda: [2.0], lambda s, x: sum(s) * x, lambda s: s.append(1.0)),
     "moved item": (
@@ -221,6 +222,15 @@ def test_state_is_followed_and_traced_again_only_when_it_changes(make, read, cha
     assert [number(f(5.0)), number(f(5.0)), len(traces)] == [before, before, 1]
     change(state)
     assert number(f(5.0)) == number(read(state, 5.0)) != before
+
+
+def test_the_function_of_a_primitive_is_followed():
+    k = [2.0]
+    scaled = primitive("scaled", lambda a: k[0] * a, lambda y, a: k[0])
+    f = jit(lambda x: scaled(1.0) * x)
+    assert f(1) == 2
+    k[0] = 3.0
+    assert f(1) == 3
 
 
 def test_a_tensor_is_followed():
@@ -426,6 +436,45 @@ def test_a_write_to_other_state_is_refused_by_name_and_undone(variable, write):
     with pytest.raises(TraceError, match=f"changing `{variable}"):
         jit(lambda x: write(state, x))(1.0)
     assert repr(state) == before
+
+
+def test_a_counter_on_the_compiled_function_or_on_a_class_is_refused_and_undone():
+    @jit
+    def step(x):
+        step.calls += 1
+
+    step.calls, counted = 0, type(subclass())
+    counted.calls = 0
+    for f in (step, jit(lambda x: count(counted, x))):
+        with pytest.raises(TraceError, match="calls"):
+            f(1.0)
+    assert step.calls == counted.calls == 0
+
+
+def test_a_first_call_that_differs_from_the_rest_is_refused():
+    state, weights = {"turn": 0}, [Value(1.0), Value(1.0)]
+
+    def returning(x):
+        turn, state["turn"] = state["turn"], 1
+        return turn
+
+    def writing(x):
+        weights[returning(x)].data = x
+
+    for f in (returning, writing):
+        with pytest.raises(TraceError, match="turn"):
+            jit(f)(5.0)
+
+
+def test_a_refusal_that_the_function_catches_still_counts():
+    def careful(x):
+        try:
+            return math.sqrt(x)
+        except Exception:
+            return -1.0
+
+    with pytest.raises(TraceError, match="math"):
+        jit(careful)(4.0)
 
 
 def test_a_write_of_a_traced_number_into_an_array_is_refused():

@@ -438,6 +438,19 @@ def test_results_can_be_copied(duplicate):
     assert (twin.grad, w.grad, loss.data) == (13, 1, 2)
 
 
+def test_arguments_can_be_copied_inside_the_function():
+    f = jit(lambda x: copy.deepcopy(x)[0] * 2)
+    assert [f([1.0]), f([2.0])] == [2, 4]
+
+
+def test_a_result_can_be_explained_and_differentiated_again():
+    w = Value(2.0, "w")
+    y = jit(lambda x: w * w * x)(3.0)
+    assert "12" in str(ag.explain(y, w))
+    grad(lambda a: a * y * y)(1.0).backward()
+    assert w.grad == 2 * 12 * 12
+
+
 W = Value(1.0)
 DOUBLED = W * 2
 
@@ -452,6 +465,7 @@ DOUBLED = W * 2
         (lambda x: grad(lambda y: setattr(W, "data", 2) or y)(x), "outside"),
         (lambda x: [1, 2][x], "take"),
         (lambda x: np.arange(3)[x], "take"),
+        (lambda x: copy.copy(W) * x, "copy it outside"),
         (lambda x: object(), "return numbers"),
     ],
 )

@@ -18,6 +18,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 MAX_VERSIONS = 64
 WARN_AFTER = 5  # new traces for changes of one variable
+CALLER = 4  # the user's line, in frames from `prepare`
 
 
 def wrap(f: Function) -> Function:
@@ -37,7 +38,8 @@ def wrap(f: Function) -> Function:
 class Recent(NamedTuple):
     """The code that arguments of one structure last got. It serves for as long as `guard` holds."""
 
-    objects: list[object]
+    key: object
+    objects: list[object]  # kept alive, as their ids stand for them
     guard: Guard
     code: Compiled
 
@@ -99,18 +101,26 @@ class Versions:
         walk = self.walk(objects)
         if walk.threads:  # a trace does not hear what another thread does
             self.uses_threads = True
-            _warn(f"jit does not compile this function, as it uses a {walk.threads}")
+            message = f"jit does not compile this function, as it uses a {walk.threads}"
+            warnings.warn(message, stacklevel=CALLER)
             return None
         if code := self.recall(key, objects, walk.guard):
             return code
-        recent = self.recent.get(_with_ids(key, objects))
-        if recent and (variable := recent.guard.first_change(walk.guard)):
-            self.retraces[variable] += 1
-            if self.retraces[variable] == WARN_AFTER:
-                _warn(f"jit compiles again each time `{variable}` changes: pass it as an argument")
+        self.count_retrace(key, walk.guard)
         code, guard = compile_call(self.f, arguments, memoryview(b"".join(numbers)).cast("d"), walk)
         self.remember(key, objects, guard, code)
         return code
+
+    def count_retrace(self, key: object, guard: Guard) -> None:
+        earlier = [recent.guard for recent in self.recent.values() if recent.key == key]
+        if earlier and (variable := earlier[-1].first_change(guard)):
+            self.retraces[variable] += 1
+            if self.retraces[variable] == WARN_AFTER:
+                warnings.warn(
+                    f"jit compiles again each time `{variable}` changes, which is slow: pass it "
+                    "as an argument, in numbers or arrays",
+                    stacklevel=CALLER + 1,
+                )
 
     def recall(self, key: object, objects: list[object], guard: Guard) -> Compiled | None:
         """The code that was compiled for a state equal to the one that `guard` found."""
@@ -120,12 +130,12 @@ class Versions:
         return code
 
     def walk(self, objects: list[object]) -> Walk:
-        names = [f"the {type(x).__name__} argument" + "'" * i for i, x in enumerate(objects)]
+        names = [f"<{type(x).__name__} argument>" + "'" * i for i, x in enumerate(objects)]
         return Walk({getattr(self.f, "__name__", "f"): self.f, **dict(zip(names, objects))})
 
     def remember(self, key: object, objects: list[object], guard: Guard, code: Compiled) -> None:
         self.recent = _with_newest(
-            self.recent, _with_ids(key, objects), Recent(objects, guard, code)
+            self.recent, _with_ids(key, objects), Recent(key, objects, guard, code)
         )
         self.compiled = _with_newest(self.compiled, (key, *guard.fingerprint), (code, guard.alive))
 
@@ -148,10 +158,6 @@ class Versions:
             return self.recall(key, objects, self.walk(objects).guard) is code
 
         return Replay(functools.partial(self.f, *args, **kwargs), is_unchanged)
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=5)  # the line that called the compiled function
 
 
 def _with_ids(key: object, objects: list[object]) -> object:

@@ -31,7 +31,7 @@ class Guard:
         self.alive: list[object] = []  # the objects whose id is in the fingerprint
         self.entries: list[tuple[Namespace, str, object]] = []
         self.attributes: list[tuple[object, str, object]] = []
-        self.namespaces: dict[int, tuple[Namespace, tuple[str, ...]]] = {}
+        self.namespaces: dict[int, tuple[Namespace, tuple[str, ...], object]] = {}
         self.sizes: list[tuple[Collection[object], int]] = []
         self.containers: list[Collection[object]] = []
         self.lengths: list[int] = []
@@ -93,10 +93,10 @@ class Guard:
         self.attributes.append((owner, name, found))
         return found
 
-    def watch_names(self, namespace: Namespace) -> None:
+    def watch_names(self, namespace: Namespace, owner: object = None) -> None:
         """Notice a new name, which may hide a built-in or an attribute of the class."""
         if id(namespace) not in self.namespaces:
-            self.namespaces[id(namespace)] = namespace, tuple(namespace)
+            self.namespaces[id(namespace)] = namespace, tuple(namespace), owner
             self.sizes.append((namespace, len(namespace)))
 
     def watch_items(self, container: Collection[object]) -> None:
@@ -126,13 +126,17 @@ class Guard:
 
     def restore(self) -> None:
         """Put back the names, attributes and items that were here, after a trace is refused."""
-        for namespace, names in self.namespaces.values():
-            if isinstance(namespace, dict):
-                for name in namespace.keys() - names:
+        for namespace, names, owner in self.namespaces.values():
+            for name in namespace.keys() - names:
+                if isinstance(namespace, dict):
                     del namespace[name]
+                else:  # a class's is read-only
+                    delattr(owner, name)
         for namespace, name, old in self.entries:
             if isinstance(namespace, dict):
                 namespace[name] = old
+            elif namespace.get(name) is not old:
+                setattr(self.namespaces[id(namespace)][2], name, old)
         for owner, name, old in self.attributes:
             with suppress(AttributeError, TypeError):  # one that cannot be set has not changed
                 setattr(owner, name, old)

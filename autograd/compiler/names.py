@@ -1,8 +1,10 @@
 """Read a function's bytecode for the globals and attributes that it names, and say whose it is."""
 
 import dis
+import re
 import sys
 import sysconfig
+from collections.abc import Mapping
 from enum import Enum
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -41,6 +43,9 @@ def names_in(code: CodeType) -> Names:
             names.globals.update(inner.globals)
             names.attributes.update(inner.attributes)
             names.imports.update(inner.imports)
+        elif instruction.opname == "LOAD_CONST" and isinstance(name, str):
+            for field in re.findall(r"{(\w*\.[\w.]+)", name):  # as in "{0.rate}".format(settings)
+                names.attributes.update(field.split("."))
         elif instruction.opname == "COMPARE_OP" and previous.opname != "LOAD_CONST":
             names.attributes.update(IMPLIED.get(name, ()))
         elif instruction.opcode in dis.hasname:
@@ -72,6 +77,11 @@ def author_of(module: object) -> Author:
     if (path := getattr(sys.modules.get(name), "__file__", None)) is None:
         return Author.PACKAGE if package in sys.stdlib_module_names else _by_package(name, package)
     return Author.PACKAGE if name != "__main__" and _is_installed(path) else Author.USER
+
+
+def author_of_code(scope: Mapping[str, object]) -> Author:
+    """Whose the code with these globals is."""
+    return author_of(scope.get("__name__", "__main__"))
 
 
 def author_of_class(kind: type) -> Author:

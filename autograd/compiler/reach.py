@@ -22,7 +22,7 @@ from autograd.compiler import contents
 from autograd.compiler.attributes import SEARCHERS, Holder, Naming, has_installed_code, is_record
 from autograd.compiler.contents import SCALARS
 from autograd.compiler.guard import Guard
-from autograd.compiler.names import Author, author_of, author_of_class, names_in
+from autograd.compiler.names import Author, author_of, author_of_class, author_of_code, names_in
 from autograd.support.buffer import Buffer
 from autograd.support.listening import refuse
 from autograd.value import Value
@@ -77,14 +77,15 @@ class Walk:
 
     def visit_function(self, variable: str, function: FunctionType) -> None:
         code, scope = function.__code__, function.__globals__
-        home = scope.get("__name__", "__main__")
-        author = author_of(home)
+        author = author_of_code(scope)
         self.guard.note_identity(variable, code)
         for name, cell in zip(code.co_freevars, function.__closure__ or ()):
             if name != "__class__":
                 self.follow(name if author is Author.USER else variable, cell, "cell_contents")
+        if author is Author.USER or "__wrapped__" in vars(function):  # as in `step.calls += 1`
+            self.hold(Holder(function.__name__, function, vars(function), author))
         if author is Author.PACKAGE:
-            self.packages.add(home)
+            self.packages.add(scope["__name__"])
         elif author is Author.NETWORKS:
             names = names_in(code)
             self.naming.by_networks |= names.attributes | (names.globals.keys() & SEARCHERS)
@@ -109,8 +110,6 @@ class Walk:
         for name in ("__defaults__", "__kwdefaults__"):
             if getattr(function, name):
                 self.follow(f"{function.__name__}.{name}", function, name)
-        if names.attributes or vars(function):
-            self.hold(Holder(function.__name__, function, vars(function), Author.USER))
 
     def visit_class(self, variable: str, kind: type) -> None:
         self.guard.note_identity(variable, kind)
@@ -192,7 +191,7 @@ class Walk:
         if isinstance(thing, ops.Op) and thing in ops.TABLE.values():
             return self.guard.note_identity(variable, thing)
         self.guard.note_identity(variable, type(thing))
-        parts = getattr(thing, "__dict__", {}).values()
+        parts = [*getattr(thing, "__dict__", {}).values(), *gc.get_referents(thing)]
         self.waiting += [(variable, part) for part in parts if callable(part)]
 
     def visit_installed_object(self, variable: str, thing: object) -> None:
@@ -230,7 +229,7 @@ class Walk:
 
     def hold(self, holder: Holder) -> None:
         self.holders.append(holder)
-        self.guard.watch_names(holder.namespace)
+        self.guard.watch_names(holder.namespace, holder.owner)
 
     def follow_attributes(self, holder: Holder) -> None:
         is_package = isinstance(holder.owner, ModuleType) and holder.author is not Author.USER

@@ -12,7 +12,7 @@ from autograd.compiler.native import Native
 from autograd.compiler.reach import Walk
 from autograd.compiler.repeatable import repeatable
 from autograd.compiler.results import Unpack, Unpacker
-from autograd.compiler.trace import trace
+from autograd.compiler.trace import Trace, trace
 from autograd.compiler.tracer import current_tracer
 from autograd.compiler.transfer import Reader, StandIns, Writer
 from autograd.support import tree
@@ -38,7 +38,7 @@ def compile_call(
 ) -> tuple[Compiled, Guard]:
     """The code, and the guard under which it is right."""
     recording = Recording(f, arguments)
-    graph, guard = repeatable(lambda: trace(recording.outputs, numbers), walk)
+    graph, guard = repeatable(lambda: trace(recording.outputs, numbers), walk, recording.describe)
     native = Native(graph)
     read = Reader(native.captured, recording.stand_ins) if native.captured else None
     write = recording.writer if recording.writer.has_work else None
@@ -68,8 +68,16 @@ class Recording:
         outputs: list[Operand] = []
         unpacker = Unpacker(result, effects, outputs)
         self.unpack, self.has_values = unpacker.unpack, unpacker.has_values
-        self.writer = Writer(effects.writes(), outputs)
+        self.result, self.writes = result, effects.writes()
+        self.writer = Writer(self.writes, outputs)
         return outputs
+
+    def describe(self, graph: Trace) -> object:
+        """All that the latest run does: its graph, the constants it returns, and what it writes."""
+        constants = [repr(x) for x in tree.leaves(self.result) if not isinstance(x, Value)]
+        writes = self.writes
+        targets = [id(target) for target, _ in [*writes.data, *writes.grads, *writes.buffers]]
+        return graph.fingerprint(), constants, targets
 
     def _call(self, given: Arguments) -> object:
         args, kwargs = given

@@ -56,33 +56,45 @@ def repeatable_trace(
     return repeatable(lambda: trace(row, numbers), Walk(roots))
 
 
-def repeatable(record: Callable[[], Trace], before: Walk) -> tuple[Trace, Guard]:
-    """Call `record`, and compare what it can reach with how that was `before`."""
+def repeatable(
+    record: Callable[[], Trace],
+    before: Walk,
+    describe: Callable[[Trace], object] = Trace.fingerprint,
+) -> tuple[Trace, Guard]:
+    """Call `record`, and compare what it can reach with how that was `before`.
+
+    If in doubt, it is called again, and `describe` must find the two traces equal.
+    """
     if before.threads:
         refuse(f"using a {before.threads}", "do the work in this thread")
     states = _generator_states(before)
     try:
-        first = record()
+        graph = record()
         for key, state in _generator_states(before).items():
             if state != states[key]:
                 refuse(f"drawing a random number from {key[0]}", NOISE)
-        after = before if before.guard.holds() else Walk(before.roots)
-        changed = before.guard.first_change(after.guard)
+        after, changed = _look_again(before)
         if changed or not all(map(_is_pure, after.packages)):
-            is_same = _without_entropy(record).fingerprint() == first.fingerprint()
-            again = (
-                None if after.guard.holds() else after.guard.first_change(Walk(after.roots).guard)
-            )
+            is_same = describe(graph) == describe(_without_entropy(record))
+            after, changed_again = _look_again(after)
             # Filling a cache is a change that does no harm: a second run leaves all as it is.
-            if again or (changed and not is_same):
-                refuse(f"changing `{again or changed}`", KEEP)
+            if changed_again or (changed and not is_same):
+                refuse(f"changing `{changed_again or changed}`", KEEP)
             if not is_same:
                 refuse("a function that computes something else each time, as with noise,", NOISE)
     except (TraceError, KeyboardInterrupt):
         if not before.guard.holds():
             before.guard.restore()  # or the user's lists would keep nodes of the trace
         raise
-    return first, after.guard
+    return graph, after.guard
+
+
+def _look_again(old: Walk) -> tuple[Walk, str | None]:
+    """The state as it is now, and the first variable that has changed, if any has."""
+    if old.guard.holds():
+        return old, None
+    new = Walk(old.roots)
+    return new, old.guard.first_change(new.guard)
 
 
 def _generator_states(walk: Walk) -> dict[tuple[str, int], object]:

@@ -7,6 +7,7 @@ from typing import TypeVar
 from autograd import ops
 from autograd.calculus import lookup
 from autograd.calculus.comparisons import Test, Truth, compare
+from autograd.compiler.names import Author, author_of_code
 from autograd.support.listening import Listener, TraceError, listeners, refuse
 from autograd.value import Value, serials
 
@@ -30,11 +31,20 @@ class Tracer(Listener):
         self.read: set[int] = set()  # those of them that came from .data, .grad or a buffer
         self.checks: dict[tuple[int, int], Value] = {}  # each is 0, or NaN if an index is bad
         self.known = {None, *ops.TABLE.values()}
+        self.refusals: list[TraceError] = []
         self.is_number: dict[int, bool] = {}
 
     def run(self, function: Callable[..., R], *arguments: object) -> R:
         self.start = next(serials)  # the inputs are the nodes between `since` and this
-        return super().run(function, *arguments)
+        result = super().run(function, *arguments)
+        for error in self.refusals:  # the user's `except` must not turn one into another result
+            catcher = error.__traceback__
+            if catcher and author_of_code(catcher.tb_frame.f_globals) is Author.USER:
+                raise error
+        return result
+
+    def on_refusal(self, proceed: object, error: TraceError) -> None:
+        self.refusals.append(error)
 
     def made(self, node: Value) -> None:
         if self.is_open:
@@ -107,6 +117,11 @@ class Tracer(Listener):
             "write exp(x) for math.exp(x) and take(table, i) for table[i], leave out float(), "
             "and close over counts",
         )
+
+    def on_reduce(self, proceed: object, node: Value) -> str:
+        if not self.stands_for_number(node):
+            refuse("copying a Value", "copy it outside, or write Value(x.data)")
+        return "itself"  # for a name, `copy` makes no copy, just as for a float
 
     def on_format(self, proceed: Callable[[Value, str], str], node: Value, spec: str) -> str:
         if spec:

@@ -7,9 +7,10 @@ where `proceed(node, *arguments)` does what would have happened without it.
 | action | arguments | asked by |
 |---|---|---|
 | `read`, `write` | the slot's name; for `write` also the number | `.data` and `.grad` |
-| `backward`, `detach`, `hash`, `bool`, `float`, `format` | | the method or built-in of that name |
+| `backward`, `detach`, `hash`, `bool`, `float`, `format`, `reduce` | | the method of that name |
 | `read_buffer`, `write_buffer` | a `Buffer` for the node; an index or slice, and numbers | `[]` |
 | `is_update` | the amount | `+=` and `-=` on a leaf |
+| `refusal` | the new TraceError for the node | making one |
 | `compare` | a function such as `operator.lt`, and the other side | `<`, `==` and so on |
 | `gradient_graphs` | the Values to differentiate by, and a serial number | `grad` and its kin |
 
@@ -36,6 +37,11 @@ current_listener, _listen = listening.get, listening.set
 
 class TraceError(TypeError):
     """A function did something that cannot be compiled."""
+
+    def __init__(self, *words: object) -> None:
+        super().__init__(*words)
+        if listener := current_listener():
+            listener.hear("refusal", id, self)
 
 
 class Listener:

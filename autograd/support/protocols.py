@@ -136,7 +136,9 @@ class Protocols(Symbol, Methods):
         label = f", label={self.label!r}" if self.label else ""
         return f"Value(data={self.raw_data}, grad={self.raw_grad}{label})"
 
-    __reduce__ = copying.reduce_value
+    @overheard
+    def __reduce__(self) -> tuple[object, ...]:
+        return copying.reduce_value(self)
 
 
 Number.register(Protocols)  # so that np.isscalar says yes
