@@ -147,7 +147,7 @@ STATE = {
         lambda s, x: s(x),
         lambda s: set_first(s.keywords["k"]),
     ),
-    "template": (Settings, lambda s, x: x if "{0.k}".format(s) == "2.0" else -x, set_k),  # noqa: UP032
+    "template": (Settings, lambda s, x: x if "{.k}".format(s) == "2.0" else -x, set_k),  # noqa: UP032
     "list": (lambda: [2.0], lambda s, x: s[0] * x, set_first),
     "longer list": (lambda: [2.0], lambda s, x: sum(s) * x, lambda s: s.append(1.0)),
     "moved item": (
@@ -407,7 +407,7 @@ def move(position, velocity):
 )
 def test_a_write_to_an_argument_is_refused_and_leaves_it_alone(f, arguments):
     before = repr(arguments)
-    with pytest.raises(TraceError, match="argument"):
+    with pytest.raises(TraceError, match=f"argument `{f.__code__.co_varnames[0]}`"):
         jit(f)(*arguments)
     assert repr(arguments) == before
 

@@ -1,5 +1,6 @@
 """Trace one call of a function, with its results and its effects, and compile that."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from operator import is_
 from typing import NamedTuple
@@ -58,12 +59,14 @@ class Recording:
 
     def _outputs(self, inputs: list[Value], effects: Effects) -> list[Operand]:
         given = with_inputs(self.arguments, iter(inputs))
-        before = _layout(given)
+        named = _by_name(self.f, given)
+        layouts = {name: _layout(argument) for name, argument in named.items()}
         numbers = [*filter(is_input, tree.parts(self.arguments))]
         result = call_on_values(inputs, numbers, self._call, given)
-        after = _layout(given)
-        if len(before) != len(after) or not all(map(is_, before, after)):
-            refuse("changing an argument", "change a copy of it, and return that")
+        for name, argument in named.items():
+            before, after = layouts[name], _layout(argument)
+            if len(before) != len(after) or not all(map(is_, before, after)):
+                refuse(f"changing the argument `{name}`", "change a copy of it, and return that")
 
         outputs: list[Operand] = []
         unpacker = Unpacker(result, effects, outputs)
@@ -87,6 +90,14 @@ class Recording:
             if "used as indices" in str(error) or "valid indices" in str(error):  # NumPy's words
                 refuse("indexing by an argument", "use take(table, index)")
             raise
+
+
+def _by_name(f: Function, arguments: Arguments) -> dict[str, object]:
+    args, kwargs = arguments
+    try:
+        return inspect.signature(f).bind(*args, **kwargs).arguments
+    except (TypeError, ValueError):  # it has no signature, or the call will say what is wrong
+        return {"args": args, **kwargs}
 
 
 def _layout(part: object) -> list[object]:
