@@ -257,3 +257,30 @@ def test_check_gradients_shrinks_a_planted_fault():
 def test_check_gradients_fails_if_it_could_measure_almost_nothing():
     with pytest.raises(AssertionError, match="only 0 of 10 examples were conclusive"):
         check_gradients(ag.log, st.floats(-3, -1), max_examples=10)
+
+
+NUMPY_STYLE = {
+    "== on an array": (lambda x: np.sum(x[:, None] == x) * x[2], [1.0, 3.0, 2.0]),
+    "a constant picked": (lambda x: np.log1p(np.maximum(x, 0)).sum(), [0.5, -1.5, 2.0]),
+    "a discarded NaN": (lambda x: np.where(x > 0, np.sqrt(x), 0).sum(), [4.0, -1.0]),
+    "a missing datum": (lambda x: np.nansum((np.array([1, np.nan, 3]) - x[0]) ** 2), [1.0]),
+    "ufuncs": (lambda x: np.arctan2(1.0, x) @ np.logaddexp(x, 0), [0.5, -2.0]),
+    "a matrix": (lambda x: np.linalg.norm(np.tanh(np.eye(2) @ x)), [0.5, -2.0]),
+}
+
+
+@pytest.mark.parametrize("case", NUMPY_STYLE)
+def test_numpy_code_is_checked_as_it_runs_on_plain_numbers(case):
+    f, x = NUMPY_STYLE[case]
+    report = gradcheck(f, np.array(x))
+    with np.errstate(all="ignore"):
+        steps = 1e-6 * np.eye(len(x))
+        plain = [(f(x + h) - f(x - h)) / 2e-6 for h in steps]
+    assert report and [c.analytic for c in report.checks] == pytest.approx(plain, abs=1e-6)
+
+
+def test_inside_f_an_argument_stands_for_its_number():
+    (check,) = gradcheck(lambda x: x * (5 if x + 0 == +x else 1), 1.0).checks
+    assert check.analytic == 5
+    with pytest.raises(TypeError, match="cannot be looked up"):
+        gradcheck(lambda x: x * {1.0: 10.0}.get(x, 0.0), 1.0)
