@@ -234,27 +234,27 @@ def smooth(form, extreme, small):
     size = f"off by {small * 100:g}%"
     yield "correct: one op", 300, cases(one_op, form, None, extreme)
     yield "correct: random graph", 700, cases(graph, form, None, extreme)
-    yield f"{size}: one op", 150, cases(one_op, form, 1 + small, extreme)
-    yield f"{size}: one rule in a random graph", 250, cases(graph, form, 1 + small, extreme)
-    yield "rule returns 0 in a random graph", 100, cases(graph, form, 0.0, extreme)
+    yield f"{size}: one op", 100, cases(one_op, form, 1 + small, extreme)
+    yield f"{size}: one rule in a random graph", 200, cases(graph, form, 1 + small, extreme)
+    yield "rule returns 0 in a random graph", 50, cases(graph, form, 0.0, extreme)
 
 
 HARD = [
-    ("at or near kinks", 100, near_kinks),
-    ("raw inputs of mixed scales", 100, unscaled_graph),
-    ("an offset of up to 1e16 cancels", 150, cancelling),
-    ("a fast ripple on a slope", 100, ripple),
+    ("at or near kinks", 50, near_kinks),
+    ("raw inputs of mixed scales", 50, unscaled_graph),
+    ("an offset of up to 1e16 cancels", 100, cancelling),
+    ("a fast ripple on a slope", 50, ripple),
 ]
 TABLES = {
     "float64, ordinary scales": [
         *smooth(on_values, False, 1e-4),
         ("correct: NumPy network, `gradient=`", 50, numpy_network(np.float64)),
-        ("off by 0.01%: the same", 50, numpy_network(np.float64, 1.0001)),
+        ("off by 0.01%: the same", 25, numpy_network(np.float64, 1.0001)),
     ],
     "float64, extreme scales": [
         *smooth(on_values, True, 1e-4),
-        ("correct: random graph, `gradient=`", 200, cases(graph, by_hand, None, True)),
-        ("off by 0.01%: the same", 200, cases(graph, by_hand, 1.0001, True)),
+        ("correct: random graph, `gradient=`", 100, cases(graph, by_hand, None, True)),
+        ("off by 0.01%: the same", 100, cases(graph, by_hand, 1.0001, True)),
     ],
     "float64, extreme scales, correct but hard to measure": [
         (name + suffix, count, cases(make, form))
@@ -264,7 +264,7 @@ TABLES = {
     "float32, ordinary scales, `gradient=`": [
         *smooth(in_float32, False, 0.01),
         ("correct: NumPy network", 100, numpy_network(np.float32)),
-        ("off by 1%: the same", 50, numpy_network(np.float32, 1.01)),
+        ("off by 1%: the same", 25, numpy_network(np.float32, 1.01)),
     ],
     "float32, extreme scales, `gradient=`": [*smooth(in_float32, True, 0.01)],
     "float32, extreme scales, correct but hard to measure, `gradient=`": [
@@ -341,7 +341,7 @@ def main(seed="0", times="1"):
             row(name, count, *shares(map(tally.__getitem__, columns), count))
 
     table("one broken rule", "count", "names that op", "names no op", "names a sound op")
-    for name, count, make in ("random graph", 300, broken_graph), ("network", 150, broken_network):
+    for name, count, make in ("random graph", 200, broken_graph), ("network", 100, broken_network):
         rng, count = random.Random(f"{seed} {name}"), round(count * float(times))
         tally = Counter(blamed(make, rng) for _ in range(count))
         row(name, count, *shares([tally["broken"], tally["none"], tally["sound"]], count))

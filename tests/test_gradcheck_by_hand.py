@@ -107,6 +107,13 @@ def test_float32_measures_beside_a_kink_but_not_on_it(offset, expected):
     assert verdict(f, np.float32(offset), gradient=lambda x: np.cos(x) + (x > 0)) == expected
 
 
+def test_float32_measures_at_0_with_a_kink_next_to_it():
+    def f(x):
+        return 2 + np.sin(x) + np.maximum(x - np.float32(1e-19), 0)
+
+    assert verdict(f, np.float32(0), gradient=lambda x: np.cos(x) + (x > 1e-19)) == "right"
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_rounding_that_is_larger_than_it_looks_is_not_called_a_fault(kind):
     """The offsets round far more than the result shows, and the margin must allow for that."""

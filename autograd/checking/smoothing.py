@@ -83,7 +83,8 @@ def _fit(x: float, centre: Sample, window: Window, sample: Sampler) -> Estimate 
     if len(distinct) < POINTS / 4 or not all(map(isfinite, values + claims)):
         return None
     series, claim_series = _series(values), _series(claims)
-    angle = acos(-middle / reach)  # polynomial k is cos(k·angle) at x, and these are the slopes:
+    # At x, polynomial k has the value cos(k·angle), and these slopes. At an end they are 0 / 0.
+    angle = min(max(acos(-middle / reach), 1e-6), pi - 1e-6)
     slopes = [k * sin(k * angle) / sin(angle) / reach for k in range(POINTS)]
     floor = centre.noise / 7 * sqrt(2 / POINTS)  # rounding's deviation is a seventh of `noise`
 
