@@ -17,6 +17,7 @@ from test_gradcheck import verdict
 import autograd as ag
 import nn
 from autograd import GradcheckError, gradcheck
+from autograd.checking.gradcheck import check as quiet_check
 from autograd.testing import check_gradients
 
 KINDS = [np.float64, np.float32]
@@ -126,6 +127,21 @@ def test_rounding_that_is_larger_than_it_looks_is_not_called_a_fault(kind):
 
         tally[verdict(f, x, gradient=lambda x: np.cos(x) + np.exp(x))] += 1
     assert not tally["wrong"] and tally["right"] > 20
+
+
+@pytest.mark.parametrize(("kind", "offset"), [(np.float64, 1e12), (np.float32, 1e5)])
+def test_a_slope_is_wrong_only_if_it_is_off_by_many_times_the_error(kind, offset):
+    def check(slope):
+        try:
+            return quiet_check(lambda x: x + offset, [kind(0.5)], gradient=lambda x: slope).checks[
+                0
+            ]
+        except GradcheckError as error:
+            return error.report.checks[0]
+
+    error = check(1.0).error
+    verdicts = [check(1 + times * error).verdict for times in (4, 200)]
+    assert verdicts == ["inconclusive", "wrong"]
 
 
 # Rounding, or a fault?
