@@ -96,6 +96,19 @@ def test_a_square_matrix_or_a_jacobian_may_be_transposed():
     assert jacobian.causes[0].startswith("The Jacobian is transposed")
 
 
+def test_the_faulty_layer_in_a_list_is_named():
+    def f(layers):
+        return (layers[0] @ layers[1]).sum()
+
+    def gradient(layers):
+        first, second = ag.grad(f)(layers)
+        return [first.T, second * np.nan]
+
+    causes = report_of(f, [np.ones((2, 2)), np.arange(4.0).reshape(2, 2)], gradient=gradient).causes
+    assert causes[0] == "The gradient by layers[0] is transposed."
+    assert causes[1].startswith("The gradient by layers[1] is not finite")
+
+
 def test_a_fault_in_every_argument_is_said_once():
     report = report_of(lambda a, b: a * b, 2.0, 3.0, gradient=lambda a, b: (-b, -a))
     assert report.causes == ["The gradient is negated."]

@@ -43,9 +43,8 @@ class Arguments:
         try:
             self.numbers.append(leaf.data if isinstance(leaf, Value) else real(leaf))
         except TypeError:
-            raise self.not_variable(
-                f"{name} is a {type(leaf).__name__}, not a real number"
-            ) from None
+            reason = f"{name} is a {type(leaf).__name__}, not a real number or an array"
+            raise self.not_variable(reason) from None
         self.names.append(name)
 
     def replaced(self, variables: Iterable[object]) -> list[object]:

@@ -41,7 +41,9 @@ def _causes(name: str, checks: list[Check], has_siblings: bool) -> Iterator[str]
     elif _holds_arrays(name, parts):
         for inner, part in parts.items():
             yield from _causes(inner, part, has_siblings or len(parts) > 1)
-    elif all(not check.numeric and isfinite(check.analytic) for check in wrong):
+    elif not any(isfinite(check.analytic) for check in wrong):
+        yield f"The gradient by {name} is not finite, though f is smooth here."
+    elif all(not check.numeric for check in wrong):
         yield (
             f"{wrong[0].output} does not change with {wrong[0].input} here, yet the gradient is "
             "not 0. A mask may be missing, as for relu, max or clip."
@@ -64,9 +66,10 @@ def _parts(checks: Sequence[Check], name: str) -> dict[str, list[Check]]:
 
 
 def _holds_arrays(name: str, parts: dict[str, list[Check]]) -> bool:
-    """Whether the items have keys or differ in size, as layers do and a matrix's rows do not."""
+    """Whether the items look like a network's layers, and not like the rows of a matrix."""
     has_keys = any(part != name and not part[len(name) + 1 : -1].isdigit() for part in parts)
-    return has_keys or len({len(part) for part in parts.values()}) > 1
+    has_matrices = any(part[0].input.count("[", len(key)) > 1 for key, part in parts.items())
+    return has_keys or has_matrices or len({len(part) for part in parts.values()}) > 1
 
 
 def common_factor(checks: Sequence[Check]) -> float | None:
