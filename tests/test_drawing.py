@@ -300,6 +300,19 @@ def test_a_model_alone_shows_its_weights(bias):
     assert last_number(box(draw(wide), "layer 1")[-1]) == near(norm)
 
 
+def test_a_model_alone_shows_its_skip_connections_and_its_other_parameters():
+    class Residual(nn.Module):
+        def __init__(self):
+            self.layer, self.gain = nn.Layer(1, 1), Value(0.5, "gain")
+
+        def forward(self, x):
+            return [self.gain * self.layer(x)[0] + x[0]]
+
+    drawing = draw(Residual())
+    assert ["gain = 0.5"] in lines(drawing) and ["x₁"] in lines(drawing)
+    assert drawing.digraph.source.count("n0 -> ") == 2
+
+
 def test_a_model_that_cannot_be_drawn_alone_says_what_to_draw():
     class Pair(nn.Module):
         def __init__(self):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Literal, Protocol, get_args, runtime_checkable
@@ -13,6 +13,7 @@ from typing import Literal, Protocol, get_args, runtime_checkable
 import graphviz
 
 from autograd import ops
+from autograd.backward import topological_order
 from autograd.support import tree
 from autograd.support.files import write_whole
 from autograd.support.grouping import group, neuron_of
@@ -28,6 +29,7 @@ from autograd.viz.player import Player
 Detail = Literal["auto", "op", "group", "neuron", "layer"]
 Grads = Literal["computed", "stored", "local", "blank"]
 MOST_DIGITS = 17
+SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 NOTEBOOK_WIDTH = 900  # pixels, which an output area has on a laptop
 
 
@@ -36,7 +38,7 @@ class Model(Protocol):
     """What `draw` needs of a network from `nn`."""
 
     def parameters(self) -> Iterable[Value]: ...
-    def __call__(self, row: list[float], /) -> object: ...
+    def __call__(self, row: Sequence[Value | float], /) -> object: ...
 
 
 class Digraph(graphviz.Digraph):  # type: ignore[misc]
@@ -145,7 +147,7 @@ def _outputs(model: Model) -> Value:
     # A neuron has a weight for each input, and may have a bias.
     for inputs in dict.fromkeys(n for size in sizes.values() for n in (size - 1, size)):
         try:
-            outputs = tree.leaves(model([0.0] * inputs))
+            outputs = tree.leaves(model(_row(model, inputs)))
         except (TypeError, ValueError, IndexError):
             problem = "does not run on one row of numbers"
         else:
@@ -155,6 +157,20 @@ def _outputs(model: Model) -> Value:
         f"this {type(model).__name__} {problem}, so its wiring is unknown. Draw a Value that it "
         "computes instead, as in draw(model(x)[0], grads=None)"
     )
+
+
+def _row(model: Model, inputs: int) -> list[Value]:
+    """Zeros that leave a wire wherever they are used, named as the model names plain numbers."""
+    outputs = [y for y in tree.leaves(model([0.0] * inputs)) if isinstance(y, Value)]
+    names = [
+        node.label
+        for node in topological_order(outputs)
+        if node.operation is ops.repeat and type(node.inputs[0]) is float
+    ]
+    if len(names) != inputs:
+        names = [f"x{i + 1}".translate(SUBSCRIPTS) for i in range(inputs)]
+    with group("inputs"):
+        return [Value(0.0, name) for name in names]
 
 
 def _svg(source: str) -> str:

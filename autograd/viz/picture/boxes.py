@@ -49,6 +49,7 @@ def _input(box: Box, options: Options) -> None:
     box.name = (label(leaves[0]) or label(box.results[0])) if len(leaves) == 1 else ""
     if leaves[0].is_constant and not box.name and len(leaves) == 1:
         box.name = label(leaves[0].outputs[0].target) * leaves[0].outputs[0].target.is_repeat
+    is_stand_in = options.model and leaves[0].entry  # of the row of zeros, and not a parameter
     if len(leaves) > 1:
         names = {label(leaf) or label(leaf.outputs[0].target) for leaf in leaves}
         is_column = options.detail == "neuron" and len(names) == 1 and all(names)
@@ -56,8 +57,8 @@ def _input(box: Box, options: Options) -> None:
             f"{min(names)}, {len(leaves):,} rows" if is_column else count(len(leaves), "input")
         )
         box.lines["title"] = Line(box.name)
-    elif options.model or (box.name and options.detail != "neuron"):
-        box.lines["title"] = Line(box.name or "input", size=TITLE)
+    elif is_stand_in or (box.name and options.detail != "neuron" and not options.model):
+        box.lines["title"] = Line(box.name, size=TITLE)
     else:
         box.lines["value"] = options.value(box.name, leaves)
     if all(leaf.group for leaf in leaves):

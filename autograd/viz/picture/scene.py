@@ -92,7 +92,7 @@ class Scene:
                 if not waiting[wire.source]:
                     ready.append(wire.source)
         first = min(box.column for box in self.boxes)
-        self.boxes.sort(key=lambda box: (box.column, _neuron_number(box)))
+        self.boxes.sort(key=lambda box: (box.column, _neuron_number(box), _made(box)))
         position = {box: i for i, box in enumerate(self.boxes)}
         self.wires.sort(key=lambda wire: (position[wire.target], [e.index for e in wire.edges[:1]]))
         for i, box in enumerate(self.boxes):
@@ -132,6 +132,12 @@ class Scene:
     @property
     def has_weights(self) -> bool:
         return any(wire.weight for wire in self.wires)
+
+
+def _made(box: Box) -> int:
+    """A group's inputs stand in the order of their making. An op's keep that of its operands."""
+    feeds_a_group = box.outputs and all(wire.target.kind == "group" for wire in box.outputs)
+    return box.nodes[0].serial if feeds_a_group else -1
 
 
 def _neuron_number(box: Box) -> tuple[int, int]:

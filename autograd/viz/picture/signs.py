@@ -18,7 +18,8 @@ SIGNS = {
     ops.maximum: "max",
     ops.minimum: "min",
 }
-UNORDERED = (ops.add, ops.multiply, ops.add_n, ops.maximum, ops.minimum)
+UNORDERED = ("+", "*", "add_n", "maximum", "minimum", "hypot", "logaddexp")
+INFIX = ("+", "-", "*", "/", "%", "//")
 MARKS = "①②③④⑤⑥"  # for operands whose order matters; an op with more is not spelled out
 HOLE = name("( )")._replace(binding=ATOM)
 CONSTANT_DIGITS = 6  # so that 0.99999 does not read as 1
@@ -34,7 +35,7 @@ def sign(node: Node) -> str:
 def marks(node: Node) -> list[str]:
     """What tells each operand's wire from the others: its name, or else a mark. Often nothing."""
     wired = sum(not edge.source.is_constant for edge in node.inputs)
-    if node.rule in UNORDERED or not 2 <= len(node.inputs) <= len(MARKS):
+    if node.op in UNORDERED or not 2 <= len(node.inputs) <= len(MARKS):
         return []
     if wired < 2 and len(node.inputs) == 2 and node.rule is not ops.dot:
         return []
@@ -56,8 +57,8 @@ def with_operands(node: Node) -> str:
     constants = [source for source in sources if source.is_constant]
     if not constants or len(sources) != 2:
         return sign(node)
-    is_last = sources[-1].is_constant or node.rule in UNORDERED
-    if node.rule in (ops.add, ops.subtract, ops.multiply, ops.divide) and is_last:
+    is_last = sources[-1].is_constant or node.op in UNORDERED
+    if node.op in INFIX and is_last:
         return f"{sign(node)} {number(constants[0].data, CONSTANT_DIGITS).at_least(ATOM).text}"
     operands = [number(x.data, CONSTANT_DIGITS) if x.is_constant else HOLE for x in sources]
     return written(node.rule, operands).text.replace("(( ))", "( )")
