@@ -1,13 +1,29 @@
-"""What grad, jacobian, hessian and gradcheck cost, as multiples of plainer work."""
+"""What grad and its kin cost eagerly: beside the last release, and as multiples of plainer work."""
+
+from functools import partial
 
 import numpy as np
+from release import released
 from timing import row, side_by_side, table
 
+import autograd
 import nn
 from autograd import Value, grad, gradcheck, hessian, jacobian
 
 TIMES = np.linspace(0, 4, 1000)
 OBSERVED = np.cos(TIMES)
+FEATURES = np.random.default_rng(0).normal(size=(3000, 8))
+LABELS = (np.random.default_rng(1).random(3000) < 0.5).astype(float)
+
+
+def logistic_by_scores(w):
+    scores = FEATURES @ w
+    return np.sum(np.log1p(np.exp(scores)) - LABELS * scores)
+
+
+def logistic_by_probabilities(w):
+    p = 1 / (1 + np.exp(-FEATURES @ w))
+    return -np.sum(LABELS * np.log(p) + (1 - LABELS) * np.log(1 - p))
 
 
 def ten_nodes(p):
@@ -47,7 +63,26 @@ def compare(name, ours, baseline):
     row(name, mine * 1e6, base * 1e6, mine / base)
 
 
+def beside_the_release():
+    old, _ = released()
+    table("eager grad", "release 0.1.0, µs", "ours, µs", "times the release's speed")
+    weights = np.linspace(-0.2, 0.2, 8)
+    for name, f, point in [
+        ("logistic likelihood from scores, 3,000 by 8", logistic_by_scores, weights),
+        ("the same from probabilities", logistic_by_probabilities, weights),
+        ("Rosenbrock, 1,000 variables", rosenbrock, np.linspace(-1, 1, 1000)),
+        ("Rosenbrock, 2 variables", rosenbrock, np.linspace(-1, 1, 2)),
+        ("ten nodes", ten_nodes, [0.2, -0.3, 1.0]),
+        ("a chain of 2,000 operations", chain, [1.0]),
+    ]:
+        sides = [partial(engine.grad(f), point) for engine in (old, autograd)]
+        assert np.allclose(sides[0](), sides[1]())
+        before, now = side_by_side(*sides)
+        row(name, before * 1e6, now * 1e6, before / now)
+
+
 def main():
+    beside_the_release()
     table("grad", "µs", "forward and backward(), µs", "ratio")
     for name, f, point in [
         ("ten nodes", ten_nodes, [0.2, -0.3, 1.0]),

@@ -125,4 +125,8 @@ def test_scores_masked_with_minus_infinity_take_no_share_of_logsumexp():
     mask = np.array([-math.inf, -math.inf, 0.0, 0.0])
     value, slopes = ag.value_and_grad(lambda x: ag.logsumexp(x + mask))(np.ones(4))
     assert value == pytest.approx(1 + math.log(2)) and slopes.tolist() == [0, 0, 0.5, 0.5]
+
+
+def test_logsumexp_takes_in_all_of_a_matrix_as_scipys_does():
+    assert ag.logsumexp(np.eye(2)) == pytest.approx(special.logsumexp(np.eye(2)))
     assert ag.logsumexp([]) == -math.inf

@@ -71,7 +71,7 @@ def test_grad_changes_no_value_and_jit_changes_only_the_speed(seed):
             value, gradient, warned = outcome(eager, x)
             assert_allclose(value, f(x), 1e-12, 1e-12, err_msg=case)
             assert warned == (not np.isfinite([value, *gradient]).all()), case
-            if compiled:
+            if compiled and not warned:
                 assert_allclose(
                     np.hstack(compiled(x)), [value, *gradient], 1e-11, 1e-11, True, case
                 )

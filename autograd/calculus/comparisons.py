@@ -137,7 +137,9 @@ def truth_of(x: Operand) -> Truth | bool:
 
 
 def is_boolean(x: object) -> bool:
-    return isinstance(x, (Truth, bool)) or (_is_numpy(x) and getattr(x, "shape", None) == ())
+    if isinstance(x, (Value, float, int)):
+        return isinstance(x, (Truth, bool))
+    return _is_numpy(x) and getattr(x, "shape", None) == ()
 
 
 def number_of(x: Operand) -> float:

@@ -57,8 +57,8 @@ def jvp(f: Function, primals: Sequence[object], tangents: Sequence[object]) -> t
         raise ValueError(f"give jvp tangents shaped like the primals; {error}") from None
     run = Run(f, primals, {}, tuple(range(len(primals))))
     slopes = run.along(directions)
-    run.finish()
-    return tree.refill(run.result, map(run.export, run.outputs)), tree.refill(run.result, slopes)
+    values = map(run.export, run.outputs)
+    return run.finish((tree.refill(run.result, values), tree.refill(run.result, slopes)))
 
 
 def _gradient(run: Run) -> object:
@@ -85,23 +85,24 @@ def _derived(f: Function, argnums: Argnums, has_aux: bool, read: Reading) -> Fun
         raise TypeError(
             f"expected a function, as in grad(f)(x), got {f!r}: a Value has .backward()"
         )
-    derivative: Function = functools.partial(_call, f, checked_argnums(argnums), has_aux, read)
-    if isinstance(f, FunctionType):  # a function can be a method, and a partial can be deep-copied
-        derivative = _as_function(derivative)
-    return functools.update_wrapper(derivative, f, updated=())
+    argnums = checked_argnums(argnums)
 
+    def derivative(*args: object, **kwargs: object) -> object:
+        run = Run(f, args, kwargs, argnums, has_aux)
+        return run.finish(read(run))
 
-def _as_function(call: Function) -> Function:
-    return lambda *args, **kwargs: call(*args, **kwargs)
+    if isinstance(f, FunctionType):
+        return functools.update_wrapper(derivative, f, updated=())
+    # A deep copy goes into a partial, so the copy of a method's derivative uses the copied object.
+    copyable = functools.partial(_call, f, argnums, has_aux, read)
+    return functools.update_wrapper(copyable, f, updated=())
 
 
 def _call(
     f: Function, argnums: Argnums, has_aux: bool, read: Reading, /, *args: object, **kwargs: object
 ) -> object:
     run = Run(f, args, kwargs, argnums, has_aux)
-    result = read(run)
-    run.finish()
-    return result
+    return run.finish(read(run))
 
 
 def checked_argnums(argnums: Argnums) -> Argnums:

@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 
 from autograd import ops
 from autograd.ops import Op, divide, exp, sigmoid, sign, sqrt
-from autograd.support import floats
+from autograd.support import floats, tree
 from autograd.support.folding import fold
 from autograd.value import Value
 
@@ -83,7 +83,7 @@ copysign: Op = Op("copysign", math.copysign, lambda y, a, b: (sign(a) * sign(y),
 
 def logsumexp(xs: Iterable[N]) -> N:
     """log(Σ exp(x)), with no overflow. Its gradient is the softmax of `xs`."""
-    return cast(N, fold(logaddexp, [*xs] or [-math.inf]))
+    return cast(N, fold(logaddexp, tree.leaves([*xs]) or [-math.inf]))
 
 
 def join_table(names: dict[str, object]) -> None:

@@ -4,7 +4,9 @@ Values from before the call, and leaves that `f` makes, still compare and hash b
 """
 
 import dis
+import math
 import operator
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
@@ -13,42 +15,33 @@ from typing import TypeVar
 from autograd.calculus import refusals
 from autograd.calculus.comparisons import Test, compare, number_of
 from autograd.support import tree
-from autograd.support.listening import Listener, is_tracing
-from autograd.support.origins import Origins, is_from_numpy, note_numpy, origins
+from autograd.support.listening import Listener, current_listener, is_tracing
+from autograd.support.origins import Origins, is_from_numpy, origins
 from autograd.value import Value, serials
 
 R = TypeVar("R")
-SORTING = {
-    "argmax",
-    "argmin",
-    "argsort",
-    "argpartition",
-    "lexsort",
-    "partition",
-    "searchsorted",
-    "sort",
-}
+SORTING = re.compile("argmax|argmin|sort|partition")
 
 
 class AsNumbers(Listener):
     """Runs a function of `inputs`: fresh Values, which stand for the leaves of `given`."""
 
+    refusal: TypeError | None = None  # kept until `f` ends, as NumPy and pandas swallow some errors
+
     def __init__(self, inputs: Sequence[Value], given: object = ()) -> None:
         self.inputs, self.given = inputs, given
         self.after_inputs = next(serials)
-        self.refusal: TypeError | None = None
 
     def run(self, function: Callable[..., R], *arguments: object) -> R:
-        result: R = super().run(call_on_values, self.inputs, self.given, function, *arguments)
-        if self.refusal:  # some of NumPy's loops swallow an error
+        if not (current_listener() or "pandas" in sys.modules):
+            # Then no new node matters, and a built-in ignores them faster than a method can.
+            self.made = id  # type: ignore[method-assign, assignment]
+        result: R = Listener.run(
+            self, call_on_values, self.inputs, self.given, function, *arguments
+        )
+        if self.refusal:
             raise self.refusal
         return result
-
-    def made(self, node: Value) -> None:
-        if node.raw_data != node.raw_data and self.is_open and _is_in_pandas():
-            raise refusals.unseen_nan()
-        if self.outer:
-            self.outer.made(node)
 
     def stands_for_number(self, x: object) -> bool:
         if not isinstance(x, Value):
@@ -69,6 +62,8 @@ class AsNumbers(Listener):
             self.refusal = self.refusal or _lost_nan(test)
             if self.refusal:
                 raise self.refusal
+        if not self.outer and (known := origins.get()) and not (known.numpy or known.unread):
+            known.plain_listener = self
         return test(a, b)
 
     def on_hash(self, proceed: Callable[[Value], int], node: Value) -> int:
@@ -88,6 +83,19 @@ class AsNumbers(Listener):
             return rounding(self._plain(node), *digits)
         return proceed(node, rounding, *digits)
 
+    def on_pandas(self, proceed: Callable[[object], None], handed: object) -> None:
+        """pandas skips a NaN only if it is a plain float, so it must not be handed another."""
+        if any(isinstance(x, Value) and math.isnan(x.raw_data) for x in tree.leaves(handed)):
+            self.refusal = refusals.unseen_nan()
+        proceed(handed)
+
+    def made(self, node: Value) -> None:
+        """Nor may pandas make one."""
+        if node.operation and math.isnan(node.raw_data) and _is_in_pandas():
+            self.refusal = refusals.unseen_nan()
+        if self.outer:
+            self.outer.made(node)
+
     @staticmethod
     def _plain(node: Value) -> float:
         """The number, of the kind that `f` would have had."""
@@ -101,9 +109,10 @@ def call_on_values(
     inputs: Sequence[Value], given: object, function: Callable[..., R], *arguments: object
 ) -> R:
     """Call a user's function from a listener's `run`, and make its NumPy errors clear."""
-    if origins.get() is None:
-        origins.set(Origins())
-    note_numpy(_from_numpy(inputs, given))
+    if (known := origins.get()) is None:
+        origins.set(known := Origins())
+    if type(given) is not float:
+        known.unread.append(_from_numpy(inputs, given))
     try:
         return function(*arguments)
     except Exception as error:
@@ -138,7 +147,7 @@ def _lost_nan(test: Test) -> TypeError | None:
     caller = refusals.caller()
     code = caller.f_code
     is_call = dis.opname[code.co_code[caller.f_lasti]] != "COMPARE_OP"
-    sorts = SORTING.intersection(code.co_names)
+    sorts = SORTING.search(" ".join(code.co_names))
     by_numpy = test in (operator.ge, operator.le) or sorts  # Python's own use only < and >
     if refusals.package_of(caller) in refusals.LIBRARIES or (is_call and by_numpy):
         return refusals.refusal(

@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from math import isfinite
+from typing import TypeVar
 
 from autograd.backward import backpropagate, topological_order
 from autograd.calculus.comparisons import number_of
@@ -17,6 +18,7 @@ from autograd.support.floats import real
 from autograd.support.listening import is_tracing, listeners, overheard
 from autograd.value import Operand, Value, serials
 
+T = TypeVar("T")
 Argnums = int | Sequence[int]
 Rates = dict[int, Operand]  # how fast a node moves, along each numbered direction
 
@@ -41,8 +43,12 @@ class Run(AsNumbers):
         inputs = [+x if isinstance(x, Value) else Value(x) for x in self.leaves]
         super().__init__(inputs, self.arguments)
         self.result, self.aux = self.run(self._call, inputs)
-        self.outputs = [*map(operand, tree.leaves(self.result))]
-        self.is_traced = is_tracing()
+        self.outputs: list[Operand] = (
+            [self.result]
+            if type(self.result) is Value
+            else [*map(operand, tree.leaves(self.result))]
+        )
+        self.is_traced = self.outer is not None and is_tracing()
         self.symbolic = self.is_traced  # and `order` may find another reason
         self.spoiled: list[Operand] = []  # the outputs whose value or slope is not finite
 
@@ -86,7 +92,7 @@ class Run(AsNumbers):
     def gradient(self) -> object:
         """The slopes of the one output, in the containers of the arguments."""
         result = self.result
-        if isinstance(result, (list, tuple, dict)) or getattr(result, "shape", None):
+        if getattr(result, "shape", None) or isinstance(result, (list, tuple, dict)):
             kind = "an array" if tree.is_array(result) else f"a {type(result).__name__}"
             raise TypeError(
                 f"grad needs f to return one number, got {kind} of {len(self.outputs)}: "
@@ -151,8 +157,8 @@ class Run(AsNumbers):
             if not isfinite(x.raw_data if isinstance(x, Value) else x):
                 return self.spoiled.append(output)
 
-    def finish(self) -> None:
-        """Warn of a result that is not finite, or that is not what the caller can have meant."""
+    def finish(self, result: T) -> T:
+        """Hand `result` over, with a warning if it is not finite, or cannot be what was meant."""
         if self.symbolic:
             self._warn_of_bypass()
         if self.spoiled and not self.is_traced:
@@ -163,6 +169,7 @@ class Run(AsNumbers):
             warn_not_finite(
                 fault[1] if fault else "a constant or a tangent is not, or a product overflows"
             )
+        return result
 
     def _warn_of_bypass(self) -> None:
         """`grad(lambda ps: loss(model))(model.parameters())` would be all zeros in silence."""

@@ -1,9 +1,11 @@
-"""The two methods by which NumPy hands its functions to another type."""
+"""The two methods by which NumPy hands its functions to another type, and one sign of pandas."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
 from types import ModuleType
+
+from autograd.support.listening import overheard
 
 
 class Dispatching:
@@ -24,6 +26,16 @@ class Dispatching:
         kwargs: dict[str, object],
     ) -> object:
         return _arrays().call_function(function, args, kwargs)
+
+    @property
+    def _typ(self) -> None:
+        """pandas asks this of whatever it is handed, to see if it is one of its own kinds."""
+        pandas(self)
+
+
+@overheard
+def pandas(handed: object) -> None:
+    """Tell the listeners that pandas has been handed a Value, or an array of them."""
 
 
 @cache

@@ -16,6 +16,7 @@ def note_numpy(numbers: Iterable[object]) -> None:
     """NumPy made these Values or floats. They are looked at only if a comparison asks."""
     if known := origins.get():
         known.unread.append(numbers)
+        known.plain_listener = None
 
 
 def is_from_numpy(number: object) -> bool:
@@ -25,6 +26,10 @@ def is_from_numpy(number: object) -> bool:
 
 class Origins:
     """What one call has seen. Its tables hold each number, so that no other can take its id."""
+
+    # While NumPy has made nothing, a listener that would only compare the floats, and so need not
+    # be asked. That keeps `if x > 0` quick in scalar code.
+    plain_listener: object = None
 
     def __init__(self) -> None:
         self.unread: list[Iterable[object]] = []

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, NoReturn, Self
 from autograd import ops
 from autograd.support import copying
 from autograd.support.calling import Symbol
-from autograd.support.listening import overheard
+from autograd.support.listening import current_listener, overheard
 from autograd.support.methods import Methods
+from autograd.support.origins import origins
 from autograd.support.updates import is_update, warn_if_update
 
 if TYPE_CHECKING:
@@ -35,8 +36,16 @@ class Protocols(Symbol, Methods):
         """The name of the operation that made this Value from `.inputs`, or None for a leaf."""
         return self.operation.name if self.operation else None
 
-    @overheard
     def _compare(self, test: Callable[..., bool], other: object) -> bool:
+        if (listener := current_listener()) is None:
+            return self._compare_here(test, other)
+        number, known = self.raw_data, origins.get()
+        is_plain = known and known.plain_listener is listener and type(other) in (float, int)
+        if is_plain and number == number and other == other:  # neither is NaN
+            return test(number, other)
+        return listener.hear("compare", Protocols._compare_here, self, test, other)
+
+    def _compare_here(self, test: Callable[..., bool], other: object) -> bool:
         if not isinstance(other, Protocols):
             return test(self.raw_data, other)
         if test in (operator.eq, operator.ne):  # so that `p in frozen` means that very parameter

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from autograd.calculus import further
-from autograd.calculus.comparisons import Truth, choose, number_of, truth_of
-from autograd.calculus.refusals import left_out, unseen_nan
+from autograd.calculus.comparisons import Truth, choose, is_boolean, number_of, truth_of
+from autograd.calculus.refusals import left_out
 from autograd.support.dispatching import Dispatching
 from autograd.support.floats import real
 from autograd.support.listening import is_tracing, refuse
-from autograd.support.origins import note_numpy, origins
+from autograd.support.origins import note_numpy
 from autograd.value import Operand, Value
 
 Rule = Callable[..., Operand]  # what a function does to one element of each operand
@@ -35,14 +35,6 @@ def _on_numbers(name: str) -> Callable[..., np.ndarray]:
 
 class ValueArray(Dispatching, np.ndarray):  # type: ignore[misc]
     """An array of Values and plain numbers, on which NumPy's functions reach this library's ops."""
-
-    @property
-    def _typ(self) -> None:
-        """pandas asks this of whatever it is handed, to see if it is one of its own kinds."""
-        if origins.get() and any(
-            isinstance(x, Value) and math.isnan(x.raw_data) for x in self.flat
-        ):
-            raise unseen_nan()
 
     # NumPy offers these methods to no protocol.
 
@@ -84,30 +76,41 @@ class ValueArray(Dispatching, np.ndarray):  # type: ignore[misc]
 
 def each(rule: Rule, *operands: object) -> np.ndarray:
     """`rule` on the elements of the operands, which are broadcast together."""
-    arrays = np.broadcast_arrays(*map(bare, operands))
-    return array_of([*map(rule, *[x.ravel().tolist() for x in arrays])], arrays[0].shape)
+    arrays = [*map(bare, operands)]
+    shape = np.broadcast(*arrays).shape
+    return array_of([*map(rule, *[_spread(x, shape) for x in arrays])], shape)
+
+
+def _spread(array: np.ndarray, shape: tuple[int, ...]) -> list[object]:
+    """Its elements, in order, once it is broadcast to `shape`."""
+    if array.size != 1 and array.shape != shape:
+        array = np.broadcast_to(array, shape)
+    elements: list[object] = array.ravel().tolist()
+    return elements if array.shape == shape else elements * math.prod(shape)
 
 
 def array_of(elements: Sequence[object], shape: tuple[int, ...]) -> np.ndarray:
     """A mask if the elements are bools, and else a ValueArray, even if it has no Value yet."""
-    if elements and all(type(x) is bool for x in elements):
+    if elements and type(elements[0]) is bool and all(type(x) is bool for x in elements):
         return np.array(elements).reshape(shape)
     note_numpy(elements)
-    return np.fromiter(elements, object, math.prod(shape)).reshape(shape).view(ValueArray)
+    return np.fromiter(elements, object, len(elements)).reshape(shape).view(ValueArray)
 
 
 def bare(x: object) -> np.ndarray:
     """An ordinary array of the same elements, on which NumPy does not dispatch."""
-    if isinstance(x, np.ndarray):
-        if isinstance(x, np.matrix):
-            raise left_out("numpy.matrix")
-        if hasattr(x, "mask"):
-            raise left_out("numpy.ma.MaskedArray")
+    if isinstance(x, np.matrix):
+        raise left_out("numpy.matrix")
+    if hasattr(x, "filled"):
+        raise left_out("numpy.ma.MaskedArray")
     return np.asarray(x)
 
 
 def given_back(result: object) -> object:
     """What NumPy made, as the user gets it: a ValueArray, or one number for no axes."""
+    if isinstance(result, Value):
+        note_numpy((result,))
+        return result
     if isinstance(result, (list, tuple)):
         return getattr(result, "_make", type(result))([*map(given_back, result)])
     if type(result) in (np.ndarray, ValueArray):
@@ -117,9 +120,7 @@ def given_back(result: object) -> object:
         if result.ndim or result.item() is None:  # np.empty_like has yet to be filled
             note_numpy(result.flat)
             return result if type(result) is ValueArray else result.view(ValueArray)
-        result = result.item()
-    if isinstance(result, Value):
-        note_numpy((result,))
+        return given_back(result.item())
     return np.array(result)[()] if type(result) in (float, bool) else result
 
 
@@ -128,6 +129,12 @@ def is_mask(x: object) -> bool:
     if isinstance(x, np.ndarray) and x.dtype == object:
         return any(isinstance(element, Truth) for element in x.flat)
     return isinstance(x, Truth)
+
+
+def holds_bools(x: object) -> bool:
+    if not isinstance(x, np.ndarray):
+        return is_boolean(x)
+    return x.dtype == bool or (x.size > 0 and all(map(is_boolean, x.flat)))
 
 
 def as_operand(x: object) -> Operand:

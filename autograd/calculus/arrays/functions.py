@@ -13,7 +13,8 @@ import numpy as np
 
 from autograd.calculus import refusals
 from autograd.calculus.arrays.container import ValueArray, as_operand, bare, each, given_back
-from autograd.calculus.arrays.ufuncs import Axes, matrix_product
+from autograd.calculus.arrays.products import matrix_product
+from autograd.calculus.arrays.ufuncs import Axes
 from autograd.calculus.comparisons import choose, is_boolean
 from autograd.support.listening import TraceError
 from autograd.value import Operand, Value

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import sys
 from collections.abc import Callable
 from functools import partial, reduce
 
@@ -15,34 +16,44 @@ from autograd.calculus.arrays.container import (
     bare,
     each,
     given_back,
+    holds_bools,
 )
 from autograd.calculus.arrays.elementwise import NUMBERS, ON_BOOLS, TESTS
+from autograd.calculus.arrays.products import matrix_product
 from autograd.calculus.arrays.special import SPECIAL
-from autograd.calculus.comparisons import choose, is_boolean, truth_of
+from autograd.calculus.comparisons import choose, truth_of
 from autograd.calculus.refusals import caller, left_out, package_of, refusal
-from autograd.calculus.sums import add_n, dot
+from autograd.calculus.sums import add_n
 from autograd.support.folding import fold
 from autograd.value import Operand, Value
 
 RULES = NUMBERS | TESTS | SPECIAL
 ARITHMETIC = {"add", "subtract", "multiply", "divide"}
 SCALARS = {Value, float, int, np.float64}
+ORDINARY = {*SCALARS, ValueArray, np.ndarray}
 Axes = int | tuple[int, ...] | None
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, *operands: object, **options: object) -> object:
     """The body of `__array_ufunc__`."""
-    name = ufunc.__name__
-    is_simple = method == "__call__" and not options and name in RULES
-    if is_simple and SCALARS.issuperset(map(type, operands)):  # one number needs no array
-        return given_back(RULES[name](*map(as_operand, operands)))
+    if method == "__call__" and not options and ufunc.__name__ in RULES:  # the usual calls, quickly
+        kinds = {*map(type, operands)}
+        if kinds <= SCALARS:
+            return given_back(RULES[ufunc.__name__](*map(as_operand, operands)))
+        if kinds <= ORDINARY:
+            result = _call(ufunc, *operands)
+            return result if result.ndim else given_back(result)
     tables = [x for x in operands if hasattr(x, "axes")]  # pandas' series and frames
-    if tables and "out" not in options:
-        if tables[1:] or method != "__call__" or ufunc.signature:
-            return NotImplemented  # pandas lines up the labels, and then comes back with arrays
-        return type(tables[0])(
-            call_ufunc(ufunc, method, *map(bare, operands), **options), *tables[0].axes
-        )  # type: ignore[call-arg]
+    if not tables or "out" in options:
+        return _with_options(ufunc, method, *operands, **options)
+    if tables[1:] or method != "__call__" or ufunc.signature:
+        return NotImplemented  # pandas lines up the labels, and then comes back with arrays
+    labelled: Callable[..., object] = type(tables[0])
+    return labelled(_with_options(ufunc, method, *operands, **options), *tables[0].axes)
+
+
+def _with_options(ufunc: np.ufunc, method: str, *operands: object, **options: object) -> object:
+    name = ufunc.__name__
     dtype = options.pop("dtype", None)
     if np.dtype(getattr(dtype, "type", dtype)) not in (float, object, bool):  # type: ignore[call-overload]
         raise refusal(f"numpy.{name} on Values computes in float64: leave out dtype=")
@@ -50,7 +61,9 @@ def call_ufunc(ufunc: np.ufunc, method: str, *operands: object, **options: objec
         options.pop(ignored, None)
     outputs = options.pop("out", ())
     assert isinstance(outputs, tuple)
-    if ufunc.types == ["O" * ufunc.nin + "->" + "O" * ufunc.nout]:  # as from np.vectorize
+    if ufunc.ntypes == 1 and ufunc.types == [
+        "O" * ufunc.nin + "->" + "O" * ufunc.nout
+    ]:  # as from np.vectorize
         return given_back(getattr(ufunc, method)(*map(bare, operands), **options))
     if name == "divmod":
         return np.floor_divide(*operands), np.remainder(*operands)  # type: ignore[call-overload]
@@ -71,9 +84,9 @@ def _call(
     ufunc: np.ufunc, *operands: object, where: object = None, unchanged: object = None
 ) -> np.ndarray:
     name = ufunc.__name__
-    on_bools = name in ON_BOOLS and all(map(_holds_bools, operands))
+    on_bools = name in ON_BOOLS and all(map(holds_bools, operands))
     rule = ON_BOOLS[name] if on_bools else RULES[name]
-    if name in ARITHMETIC and package_of(caller()) == "pandas":
+    if name in ARITHMETIC and "pandas" in sys.modules and package_of(caller()) == "pandas":
         rule = partial(_keeping_gaps, rule)
     result = each(rule, *operands)
     if name in TESTS and not result.size:
@@ -121,7 +134,9 @@ def _reduce(
 
 def _lanes(array: np.ndarray, axis: Axes) -> tuple[list[list[Operand]], tuple[int, ...]]:
     """The elements that go into each result, and the results' shape with all axes kept."""
-    axes = [*range(array.ndim)] if axis is None or not array.ndim else np.ravel(axis).tolist()
+    if axis is None or not array.ndim:
+        return [array.ravel().tolist()], (1,) * array.ndim
+    axes = np.ravel(axis).tolist()
     moved = np.moveaxis(array, axes, range(-len(axes), 0))
     axes = [i % array.ndim for i in axes]
     kept = tuple(1 if i in axes else size for i, size in enumerate(array.shape))
@@ -157,24 +172,6 @@ METHODS: dict[str, Callable[..., np.ndarray | None]] = {
 }
 
 
-def matrix_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """`a @ b`, with one `dot` for each result."""
-    # NumPy checks the shapes and works out the result's, on zeros.
-    shape = np.matmul(np.zeros(a.shape, bool), np.zeros(b.shape, bool)).shape
-    rule: Callable[..., Operand] = dot
-    if _holds_bools(a) and _holds_bools(b):
-        rule = lambda row, column: truth_of(dot(row, column))  # noqa: E731
-    rows, columns = np.atleast_2d(a), b[None] if b.ndim == 1 else b.swapaxes(-1, -2)
-    stack = np.broadcast_shapes(rows.shape[:-2], columns.shape[:-2])
-
-    def matrices(x: np.ndarray) -> list[list[list[Operand]]]:
-        x = np.broadcast_to(x, stack + x.shape[-2:])
-        return x.reshape(math.prod(stack), *x.shape[-2:]).tolist()  # type: ignore[no-any-return]
-
-    pairs = zip(matrices(rows), matrices(columns))
-    return array_of([rule(row, column) for A, B in pairs for row in A for column in B], shape)
-
-
 def store(result: np.ndarray | None, target: np.ndarray) -> np.ndarray:
     """Write into the array of `out=`, or into the left side of `+=`."""
     assert result is not None
@@ -192,8 +189,3 @@ def _require_room(target: np.ndarray) -> None:
             f"an array of {target.dtype} cannot hold Values, so += or out= would drop their "
             "gradients: write total = total + x, or make the array with np.zeros_like(x)"
         )
-
-
-def _holds_bools(x: object) -> bool:
-    array = bare(x)
-    return array.dtype == bool or (array.size > 0 and all(map(is_boolean, array.flat)))
