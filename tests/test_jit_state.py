@@ -6,6 +6,7 @@ import contextvars
 import copy
 import dataclasses
 import functools
+import importlib
 import itertools
 import logging
 import math
@@ -231,6 +232,19 @@ def test_the_function_of_a_primitive_is_followed():
     assert f(1) == 2
     k[0] = 3.0
     assert f(1) == 3
+
+
+def test_a_module_that_the_function_imports_is_followed(tmp_path, monkeypatch):
+    (tmp_path / "users_lab").mkdir()
+    (tmp_path / "users_lab/config.py").write_text("k = 2")
+    (tmp_path / "users_lab/model.py").write_text(
+        "def f(x):\n    from .config import k\n    return k * x"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    f = jit(importlib.import_module("users_lab.model").f)
+    assert f(5) == 10
+    sys.modules["users_lab.config"].k = 3
+    assert f(5) == 15
 
 
 def test_a_tensor_is_followed():

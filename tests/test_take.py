@@ -17,6 +17,21 @@ def test_take_is_indexing_with_and_without_jit(table):
         assert np.array_equal(compiled(i), table[i])
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, jit], ids=["eager", "compiled"])
+def test_an_index_that_is_fractional_or_out_of_range_raises_and_changes_nothing(wrap):
+    table = [[Value(1.0) for _ in range(16)] for _ in range(40)]
+    learn = wrap(lambda i, j: dot(take(table, i), take(table, j)).backward())
+    for index in (40, -41, 0.5, 2**31, -(2**40), 1e300, np.inf, np.nan):
+        with pytest.raises(IndexError, match="whole index into 40 entries"):
+            learn(1, index)
+    assert not any(p.grad for row in table for p in row)
+
+
+def test_the_table_comes_first():
+    with pytest.raises(TypeError, match="sequence and then an index"):
+        take(0, [1, 2])
+
+
 def test_only_the_entry_that_was_taken_gets_a_gradient():
     slopes = grad(lambda table, i: take(table, i) ** 2)
     assert slopes([1.0, 2.0, 3.0], 1) == jit(slopes)([1.0, 2.0, 3.0], 1) == [0, 4, 0]

@@ -53,7 +53,7 @@ class Versions:
         self.recent: dict[object, Recent] = {}
         self.compiled: dict[object, tuple[Compiled, list[object]]] = {}
         self.retraces: Counter[str] = Counter()
-        self.uses_threads = False
+        self.uses_workers = False
 
     def __call__(self, /, *args: object, **kwargs: object) -> object:
         return self.call(args, kwargs)
@@ -96,12 +96,12 @@ class Versions:
         self, key: object, objects: list[object], arguments: Arguments, numbers: list[bytes]
     ) -> Compiled | None:
         """The code for the state as it is now, compiled if need be. None if `f` must run itself."""
-        if self.uses_threads:
+        if self.uses_workers:
             return None
         walk = self.walk(objects)
-        if walk.threads:  # a trace does not hear what another thread does
-            self.uses_threads = True
-            message = f"jit does not compile this function, as it uses a {walk.threads}"
+        if walk.uses_workers:
+            self.uses_workers = True
+            message = "jit does not compile this function, as it uses other threads or processes"
             warnings.warn(message, stacklevel=CALLER)
             return None
         if code := self.recall(key, objects, walk.guard):

@@ -7,7 +7,7 @@ import sysconfig
 from collections.abc import Mapping
 from enum import Enum
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from types import CodeType
 from typing import NamedTuple
 
@@ -57,6 +57,13 @@ def names_in(code: CodeType) -> Names:
             elif name != "__init__":  # super().__init__ is followed with the class that is called
                 names.attributes.add(name)
     return names
+
+
+def modules_for(name: str, scope: Mapping[str, object]) -> list[str]:
+    """The modules that an import of `name`, relative or not, may give code with these globals."""
+    package = str(scope.get("__package__") or "")
+    parents = accumulate(package.split("."), "{}.{}".format) if package else ()
+    return [name, name.partition(".")[0], *[f"{parent}.{name}".rstrip(".") for parent in parents]]
 
 
 class Author(Enum):

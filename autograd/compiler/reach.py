@@ -7,6 +7,7 @@ that any code found on the way names. A Value's numbers are inputs of the trace,
 import gc
 import random
 import sys
+import threading
 import weakref
 from array import array
 from collections import deque
@@ -22,16 +23,22 @@ from autograd.compiler import contents
 from autograd.compiler.attributes import SEARCHERS, Holder, Naming, has_installed_code, is_record
 from autograd.compiler.contents import SCALARS
 from autograd.compiler.guard import Guard
-from autograd.compiler.names import Author, author_of, author_of_class, author_of_code, names_in
+from autograd.compiler.names import (
+    Author,
+    author_of,
+    author_of_class,
+    author_of_code,
+    modules_for,
+    names_in,
+)
 from autograd.support.buffer import Buffer
 from autograd.support.listening import refuse
 from autograd.value import Value
 
 CONTAINERS = (list, tuple, dict, set, frozenset, deque)
 GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator)
-# These classes go by name, so that none need be imported.
-PRINTERS = {"_IOBase", "Logger", "LoggerAdapter", "tqdm"}
-WORKERS = {"Thread", "Executor", "ThreadPoolExecutor", "ThreadPool", "Parallel"}
+PRINTERS = {"_IOBase", "Logger", "LoggerAdapter", "tqdm"}  # by name, so none need be imported
+WORKERS = {"concurrent", "multiprocessing", "joblib"}  # packages that run code elsewhere
 
 
 class Walk:
@@ -41,7 +48,6 @@ class Walk:
         self.roots, self.guard, self.naming = roots, Guard(), Naming()
         self.generators: list[tuple[str, object]] = []
         self.packages: set[str] = set()  # the installed modules that were met
-        self.threads = ""  # a class that runs code in other threads, if one was met
         self.values: list[Value] = []
         self.holders: list[Holder] = []
         self.seen: dict[int, tuple[int, object]] = {}
@@ -53,6 +59,12 @@ class Walk:
                 self.follow_attributes(holder)
         if "label" in self.naming.by_user:
             self.guard.watch_result("a Value's label", contents.of_labels, self.values)
+
+    @property
+    def uses_workers(self) -> bool:
+        """Whether it may run code in another thread or process, which a trace would not hear."""
+        packages = {module.partition(".")[0] for module in self.packages}
+        return id(threading.Thread) in self.seen or not WORKERS.isdisjoint(packages)
 
     def visit(self, variable: str, thing: object, is_called: bool = True) -> None:
         if type(thing) in SCALARS:
@@ -98,8 +110,10 @@ class Walk:
         if unseen := {"eval", "exec", "globals"} & names.globals.keys() - scope.keys():
             refuse(f"{min(unseen)}() in {function.__name__}", "name the variable itself")
         self.naming.by_user |= names.attributes | (names.globals.keys() & SEARCHERS)
-        self.threads = min(WORKERS & names.attributes, default=self.threads)
-        self.waiting += [(name, sys.modules[name]) for name in names.imports if name in sys.modules]
+        for name in names.imports:
+            modules = modules_for(name, scope)
+            guard.watch_result(name, lambda modules: [x in sys.modules for x in modules], modules)
+            self.waiting += [(name, sys.modules[x]) for x in modules if x in sys.modules]
         for name in names.globals:
             if name in scope:
                 self.waiting.append((name, guard.watch_entry(scope, name)))
@@ -117,7 +131,6 @@ class Walk:
             self.visit(base.__name__, base, is_called=False)
         if (author := author_of_class(kind)) is Author.PACKAGE:
             self.packages.add(str(kind.__module__))
-            self.threads = kind.__name__ if kind.__name__ in WORKERS else self.threads
         elif author is not Author.ENGINE:
             self.hold(Holder(kind.__name__, kind, vars(kind), author))
 

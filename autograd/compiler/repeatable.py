@@ -65,8 +65,6 @@ def repeatable(
 
     If in doubt, it is called again, and `describe` must find the two traces equal.
     """
-    if before.threads:
-        refuse(f"using a {before.threads}", "do the work in this thread")
     states = _generator_states(before)
     try:
         graph = record()
@@ -74,6 +72,8 @@ def repeatable(
             if state != states[key]:
                 refuse(f"drawing a random number from {key[0]}", NOISE)
         after, changed = _look_again(before)
+        if after.uses_workers:
+            refuse("work in other threads or processes", "do it in this thread")
         if changed or not all(map(_is_pure, after.packages)):
             is_same = describe(graph) == describe(_without_entropy(record))
             after, changed_again = _look_again(after)
