@@ -465,6 +465,7 @@ DOUBLED = W * 2
         (lambda x: grad(lambda y: setattr(W, "data", 2) or y)(x), "outside"),
         (lambda x: [1, 2][x], "take"),
         (lambda x: np.arange(3)[x], "take"),
+        (lambda x: np.stack([x, x])[np.stack([x, x]) > 0], "np.where"),
         (lambda x: copy.copy(W) * x, "copy it outside"),
         (lambda x: object(), "return numbers"),
     ],

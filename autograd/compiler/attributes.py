@@ -11,7 +11,7 @@ from autograd.value import Value
 # Code with one of these names can get at attributes that it does not name.
 SEARCHERS = {"vars", "getattr", "hasattr", "setattr", "__dict__", "__getattribute__"}
 SEARCHERS |= {"attrgetter", "methodcaller", "asdict", "astuple", "deepcopy", "dumps"}
-# Any special method may be called unnamed, but for these. See also `names.IMPLIED`.
+# A special method may be called unnamed, unless it is one of these. See also `names.IMPLIED`.
 CONSTRUCTORS = {"__new__", "__init__", "__post_init__"}
 ON_REQUEST = CONSTRUCTORS | {"__eq__", "__ne__", "__repr__", "__str__", "__format__", "__copy__"}
 PLANS = "_memo"  # where a model keeps its compiled code, which is no part of its state

@@ -114,7 +114,7 @@ class Guard:
         plain = np.asarray(array)  # without a subclass's ways, such as a mask
         objects = tuple(plain.flat) if plain.dtype.hasobject else ()
         self.arrays.append(ArrayCopy(array, plain.shape, plain.dtype, plain.tobytes(), objects))
-        self.note(variable, plain.shape, plain.dtype)
+        self.note(variable, plain.shape, str(plain.dtype))
         if not objects:
             self.note(variable, *digest([self.arrays[-1].memory]))
         return objects

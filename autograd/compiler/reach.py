@@ -70,7 +70,7 @@ class Walk:
         if type(thing) in SCALARS:
             return self.guard.note(variable, contents.of_scalars([thing]))
         if isinstance(thing, np.generic):
-            return self.guard.note(variable, thing.dtype, thing.tobytes())
+            return self.guard.note(variable, str(thing.dtype), thing.tobytes())
         if isinstance(thing, type) and is_called:
             self.naming.constructed.update(map(id, thing.__mro__))
         if id(thing) in self.seen:
@@ -217,6 +217,7 @@ class Walk:
             self.waiting.append((variable, thing()))
         elif isinstance(thing, ContextVar):
             self.guard.watch_result(variable, lambda setting: [id(setting.get(None))], thing)
+            self.guard.alive.append(thing.get(None))
             self.waiting.append((variable, thing.get(None)))
         elif isinstance(thing, (bytearray, memoryview, array)):
             self.guard.watch_result(variable, lambda memory: [bytes(memory)], thing)

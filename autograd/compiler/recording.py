@@ -88,7 +88,10 @@ class Recording:
             return self.f(*args, **kwargs)
         except IndexError as error:
             if "used as indices" in str(error) or "valid indices" in str(error):  # NumPy's words
-                refuse("indexing by an argument", "use take(table, index)")
+                refuse(
+                    "indexing by an argument or by a comparison",
+                    "write take(table, i) for table[i], and np.where(mask, x, 0) for x[mask]",
+                )
             raise
 
 
