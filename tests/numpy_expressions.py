@@ -136,7 +136,7 @@ EAGER_ONLY = {
 }
 NEITHER = {
     "np.exp(np.array([a, 1.0]))": r"exp failed.*np\.stack",
-    "np.asarray(x, dtype=float)": "float",
+    "np.asarray(x, dtype=float)": "leave out (dtype=)?float",
     "np.interp(a, c[:2][::-1], c[:2])": "numpy.interp.*np.select",
     "special.logsumexp(x)": r"scipy.special.logsumexp.*np\.logaddexp\.reduce",
     "scipy.stats.norm.cdf(a)": "scipy.stats.*ndtr",

@@ -156,6 +156,13 @@ def test_a_nan_that_pandas_would_not_see_is_refused(f):
         grad(f)(np.array([-1.0, 2.0]))
 
 
+def test_residuals_may_be_a_pandas_series():
+    times = pd.Series([1.0, 2.0])
+    assert ag.jacobian(lambda p: p[0] * times - p[1])([3.0, 4.0]).tolist() == [[1, -1], [2, -1]]
+    with pytest.raises(TypeError, match="to_numpy"):
+        grad(np.sum)(times)
+
+
 def test_a_masked_array_is_right_or_refused(path):
     data = np.ma.masked_invalid(GAPS)
     assert_gives(path(value_and_grad(lambda m: (data * m).sum())), 2.0, 8, 4)
@@ -196,6 +203,20 @@ def test_what_where_discards_adds_nothing_to_any_kind_of_derivative(path):
     w = Value(-1.0)
     path(lambda k: (k * w + np.where(w > 0, np.sqrt(w), 0)).backward())(3.0)
     assert w.grad == 3
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_what_where_discards_adds_nothing_in_a_compiled_fit():
+    def loss(outputs, targets):
+        return np.where(targets[0] > 0, (outputs[0] - np.log(targets[0])) ** 2, 0)
+
+    trained = []
+    for compiled in (False, True):
+        model = nn.MLP([1, 1], activation="linear", seed=0)
+        optimizer = nn.SGD(model.parameters(), lr=0.1)
+        nn.fit(model, [[1.0], [2.0]], [3.0, -1.0], optimizer, loss=loss, seed=0, jit=compiled)
+        trained.append([p.data for p in model.parameters()])
+    assert_allclose(*trained)
 
 
 def test_the_loser_of_a_maximum_adds_nothing_though_its_slope_is_infinite():

@@ -227,7 +227,7 @@ def test_what_is_not_a_real_number_is_refused_with_advice(bad):
 
 @pytest.mark.parametrize("drop", [float, math.exp, int])
 def test_dropping_the_gradient_is_refused_with_advice(drop):
-    with pytest.raises(TypeError, match=r"x\.exp\(\).*dtype=float.*x\.data"):
+    with pytest.raises(TypeError, match=r"x\.exp\(\).*dtype=object.*x\.data"):
         drop(V(1))
 
 

@@ -24,6 +24,8 @@ WAYS_OUT = {
     "numpy.interp": "write each piece as a line, and choose among them with np.select",
     "numpy.ma": "mark what is missing with NaN and use np.nansum, or choose with np.where",
     "numpy.matrix": "use a plain array, and @ for its product",
+    "numpy.lib.vectorize": "give it otypes=[object], or choose with np.where",
+    "numpy.copyto": "an array of floats cannot hold them, so write x * np.ones(shape)",
     "scipy.stats": "write the formula with scipy.special, as in ndtr(x) for norm.cdf(x)",
     "scipy.special.logsumexp": "use np.logaddexp.reduce(x) or autograd.logsumexp(x)",
     "scipy.special.softmax": "use np.exp(x - np.logaddexp.reduce(x))",
@@ -33,7 +35,7 @@ WAYS_OUT = {
 # What these libraries say when they meet an array of objects.
 SYMPTOMS = re.compile(
     r"loop of ufunc|not supported for the input types|No loop matching|dtype\('O'\)|object_\b"
-    r"|object (array|dtype)|dtype.{0,3}object|(Unsupported|invalid) (data type|dtype)"
+    r"|object (array|dtype)|dtype[ :']+object|(Unsupported|invalid) (data type|dtype)"
     r"|__array_ufunc__|'(float|int)' object has no attribute '(arctan2|hypot|fmod)'",
 )
 # These are clear at the user's own line, and need more only if a library met them.
@@ -109,4 +111,5 @@ def package_of(frame: FrameType) -> str:
 
 def _public_name(frame: FrameType) -> str:
     modules = [part for part in frame.f_globals["__name__"].split(".") if part[0] != "_"]
-    return ".".join([*modules, frame.f_code.co_name.rpartition(".")[2]])
+    function = frame.f_code.co_qualname.removeprefix(frame.f_globals["__name__"] + ".")
+    return ".".join([*modules, function])

@@ -60,11 +60,12 @@ class Run(AsNumbers):
             for position, argument in zip(self.argnums, fresh):
                 args[position] = argument
         result = self.f(*args, **self.kwargs)
-        if not self.has_aux:
-            return result, None
-        if not (isinstance(result, (tuple, list)) and len(result) == 2):
-            raise TypeError(f"with has_aux, f must return (result, aux), got {result!r:.60}")
-        return result[0], result[1]
+        aux = None
+        if self.has_aux:
+            if not (isinstance(result, (tuple, list)) and len(result) == 2):
+                raise TypeError(f"with has_aux, f must return (result, aux), got {result!r:.60}")
+            result, aux = result
+        return result.to_numpy() if hasattr(result, "to_numpy") else result, aux  # from pandas
 
     def order(self, roots: Iterable[Operand]) -> list[Value]:
         """The roots' ancestors, back to the Values from before the call and no further."""

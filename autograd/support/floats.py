@@ -31,7 +31,8 @@ def real(x: object) -> float:
 
 def _unusual(x: object) -> float:
     if getattr(x, "ndim", 0):
-        raise ManyNumbers(f"expected a real number, got a whole {type(x).__name__}: pass a float")
+        advice = "pass its .to_numpy()" if hasattr(x, "to_numpy") else "pass a float"
+        raise ManyNumbers(f"expected a real number, got a whole {type(x).__name__}: {advice}")
     number = x.item() if hasattr(x, "item") and getattr(x, "shape", None) == () else x
     is_value = hasattr(number, "raw_data")
     if is_value and number is not x:  # an array with no axes, which does its own arithmetic

@@ -91,8 +91,9 @@ class Protocols(Symbol, Methods):
     @overheard
     def __float__(self) -> NoReturn:
         raise TypeError(
-            "turning a Value into a plain number would drop its gradient: write x.exp() for "
-            "math.exp(x), leave dtype=float off NumPy arrays, or take x.data if you mean to"
+            "turning a Value into a plain number would drop its gradient: write x.exp() or "
+            "np.exp(x) for math.exp(x), leave out dtype=float, give an array that is to hold "
+            "Values dtype=object, or take x.data if you mean to"
         )
 
     __index__ = __float__
