@@ -89,6 +89,10 @@ def test_it_traces_once_per_structure(traces):
     assert len(traces) == 3
 
 
+def test_an_int_too_large_for_a_float_keeps_its_digits():
+    assert jit(lambda n: n + 1 - n)(2**60) == 1
+
+
 def test_dicts_in_another_order_are_not_mixed_up():
     f = jit(lambda d: d["a"] - d["b"])
     assert f({"a": 5, "b": 1}) == f({"b": 1, "a": 5}) == 4

@@ -64,7 +64,7 @@ def test_a_rule_that_draws_noise_is_refused():
         nn.fit(model, [[1]], [1], Noisy(model.parameters(), 0.1), jit=True)
 
 
-def test_a_bad_index_in_any_row_stops_the_run_and_spoils_no_weight():
+def test_a_bad_index_in_any_row_is_named_and_spoils_no_weight():
     class Gate(nn.Module):
         def __init__(self):
             self.w = Value(1.0)
@@ -73,6 +73,7 @@ def test_a_bad_index_in_any_row_stops_the_run_and_spoils_no_weight():
             return [where(take([1, -1], x[0]), self.w, 0.0)]  # which hides a NaN
 
     model = Gate()
-    with pytest.raises((IndexError, FloatingPointError)):
-        nn.fit(model, [[0], [2]], [0, 0], nn.SGD(model.parameters(), 0.1), shuffle=False, jit=True)
-    assert model.w.data in (1, 0.9)
+    X, optimizer = [[0], [1], [0], [2], [1]], nn.SGD(model.parameters(), 0.1)
+    with pytest.raises(IndexError, match=r"row 3: take .* got 2"):
+        nn.fit(model, X, [0] * 5, optimizer, jit=True)
+    assert (model.w.data, optimizer.steps) == (1, 0)

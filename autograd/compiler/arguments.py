@@ -14,12 +14,13 @@ from autograd.support.floats import real
 from autograd.value import Value
 
 T = TypeVar("T")
+EXACT = 2**53  # a float holds every whole number up to this
 FLOAT = np.dtype(float)
 pack = struct.Struct("d").pack
 
 
-class GivenValue(Exception):
-    """An argument holds a Value, so the call must be recorded rather than compiled."""
+class NotFloats(Exception):
+    """An argument holds a Value, or an int too large for a float, so `f` itself must run."""
 
 
 def flatten(x: Any, numbers: list[bytes], objects: list[object]) -> object:
@@ -28,7 +29,7 @@ def flatten(x: Any, numbers: list[bytes], objects: list[object]) -> object:
     This runs at every call, so it walks the containers itself, in the order of `tree.leaves`.
     """
     kind = type(x)
-    if kind is float or kind is int:
+    if kind is float or (kind is int and abs(x) <= EXACT):
         numbers.append(pack(x))
         return None
     if kind is np.ndarray or kind is np.memmap:
@@ -40,8 +41,8 @@ def flatten(x: Any, numbers: list[bytes], objects: list[object]) -> object:
         return kind, *[flatten(item, numbers, objects) for item in x]
     if isinstance(x, dict):
         return dict, *[(_fixed(key, objects), flatten(x[key], numbers, objects)) for key in x]
-    if isinstance(x, Value):
-        raise GivenValue
+    if isinstance(x, Value) or kind is int:
+        raise NotFloats
     if _is_number(x):
         numbers.append(pack(real(x)))
         return isinstance(x, np.generic) or None  # its comparisons give NumPy's bools
@@ -75,7 +76,7 @@ def _as_floats(array: np.ndarray) -> np.ndarray:
     if array.dtype != object:
         raise TypeError(f"jit takes arrays of real numbers, got dtype {array.dtype}")
     if any(isinstance(item, Value) for item in array.flat):
-        raise GivenValue
+        raise NotFloats
     return np.array([*map(real, array.flat)]).reshape(array.shape)
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from types import FunctionType
 from typing import NamedTuple, TypeVar
 
-from autograd.compiler.arguments import GivenValue, copy_of, flatten
+from autograd.compiler.arguments import NotFloats, copy_of, flatten
 from autograd.compiler.guard import Guard
 from autograd.compiler.reach import Walk
 from autograd.compiler.recording import Arguments, Compiled, Function, compile_call
@@ -69,7 +69,7 @@ class Versions:
         try:
             parts = [flatten(x, numbers, objects) for x in args]
             parts.append(flatten(kwargs, numbers, objects) if kwargs else None)
-        except GivenValue:
+        except NotFloats:
             parts = []
         if not parts:
             return self.f(*args, **kwargs)

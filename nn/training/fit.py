@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from functools import partial
+from math import isnan
 from operator import is_
 from typing import TYPE_CHECKING, NoReturn
 
@@ -75,6 +76,8 @@ def fit(
             try:
                 total = trainer.epoch(keys, bar.update)
             except FloatingPointError as error:
+                if history.compiled and not is_stock(model):
+                    _run_a_bad_row(trainer, inputs, targets)
                 advice = "lower lr, or scale the data. nn.diagnose can tell which"
                 if loss is binary_cross_entropy and getattr(outputs[0], "op", None) != "sigmoid":
                     advice = 'this loss needs outputs in [0, 1], as output="sigmoid" gives'
@@ -95,6 +98,20 @@ def fit(
         for parameter in [*parameters, *optimizer.params]:
             parameter.raw_grad = 0.0
     return history
+
+
+def _run_a_bad_row(
+    trainer: "EagerTrainer | CompiledTrainer", inputs: Table, targets: Table
+) -> None:
+    """Compiled code gives NaN where a row would raise, as for a bad index. Let that row raise."""
+    rows = range(inputs.height)
+    while half := rows[: len(rows) // 2]:
+        is_bad = isnan(trainer.total_loss(inputs.take(half), targets.take(half)))
+        rows = half if is_bad else rows[len(half) :]
+    try:
+        trainer.row_loss(inputs.row(rows[0]), targets.row(rows[0]))
+    except IndexError as error:
+        raise IndexError(f"row {rows[0]}: {error}") from None
 
 
 def _read_validation(model: Module, pair: object, loss: Loss, training: Examples) -> Examples:
