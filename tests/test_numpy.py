@@ -156,6 +156,12 @@ def test_a_nan_that_pandas_would_not_see_is_refused(f):
         grad(f)(np.array([-1.0, 2.0]))
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_compiled_pandas_code_counts_as_pandas_does_when_a_nan_turns_up():
+    f = jit(lambda x: pd.Series(np.log(x)).count() * x[0])
+    assert (f(np.ones(2)), f(np.array([1.0, -1.0]))) == (2, 1)
+
+
 def test_residuals_may_be_a_pandas_series():
     times = pd.Series([1.0, 2.0])
     assert ag.jacobian(lambda p: p[0] * times - p[1])([3.0, 4.0]).tolist() == [[1, -1], [2, -1]]

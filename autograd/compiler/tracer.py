@@ -8,6 +8,7 @@ from autograd import ops
 from autograd.calculus import lookup
 from autograd.calculus.comparisons import Test, Truth, compare
 from autograd.compiler.names import Author, author_of_code
+from autograd.support import tree
 from autograd.support.listening import Listener, TraceError, listeners, refuse
 from autograd.value import Value, serials
 
@@ -29,7 +30,7 @@ class Tracer(Listener):
         self.since, self.size = next(serials), 0
         self.detached: dict[int, Value] = {}  # what each detach() result stands for, by serial
         self.read: set[int] = set()  # those of them that came from .data, .grad or a buffer
-        self.checks: dict[tuple[int, int], Value] = {}  # each is 0, or NaN if an index is bad
+        self.checks: dict[tuple[int, int], Value] = {}  # each is 0, or NaN if f must run itself
         self.known = {None, *ops.TABLE.values()}
         self.refusals: list[TraceError] = []
         self.is_number: dict[int, bool] = {}
@@ -101,6 +102,13 @@ class Tracer(Listener):
             if not (self.stands_for_number(node) or self.stands_for_number(other)):
                 refuse("== between two Values", "compare their .data, or use `is`")
         return compare(node, test, other)
+
+    def on_pandas(self, proceed: Callable[[object], None], handed: object) -> None:
+        """pandas would count or skip a NaN that the trace cannot, so that call must run eagerly."""
+        for x in tree.leaves(handed):
+            if isinstance(x, Value) and (x.serial, 0) not in self.checks:
+                self.checks[x.serial, 0] = 0.0 * x
+        proceed(handed)
 
     def on_hash(self, proceed: Callable[[Value], int], node: Value) -> int:
         """Values hash by identity, so a user's `k in {2, 4}` would be false for every k."""

@@ -11,13 +11,14 @@ from inspect import signature
 
 import numpy as np
 
+from autograd import ops
 from autograd.calculus import refusals
 from autograd.calculus.arrays.container import ValueArray, as_operand, bare, each, given_back
 from autograd.calculus.arrays.products import matrix_product
 from autograd.calculus.arrays.ufuncs import Axes
 from autograd.calculus.comparisons import choose, is_boolean
 from autograd.support.listening import TraceError
-from autograd.value import Operand, Value
+from autograd.value import Operand, Value, unary
 
 Function = Callable[..., object]
 Array = np.ndarray
@@ -76,7 +77,11 @@ def where(condition: object, x: object, y: object, /) -> Array:
             return choose(keep, a, b)
         return choose(keep, as_operand(a), as_operand(b))
 
-    return each(pick, condition, x, y)
+    result = each(pick, condition, x, y)
+    is_one_float = not result.ndim and isinstance(result.item(), float)
+    if is_one_float and any(isinstance(bare(branch).item(), Value) for branch in (x, y)):
+        result[()] = unary(ops.positive, result.item())  # a loss stays a Value, whichever is picked
+    return result
 
 
 def select(condlist: Sequence[object], choicelist: Sequence[object], default: object = 0) -> object:
