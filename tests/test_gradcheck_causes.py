@@ -62,6 +62,16 @@ def test_a_kink_on_the_way_is_not_blamed():
     assert report_of(lambda x: double(x) + 0 * ag.relu(x - 1), 1.0).ops == ["double"]
 
 
+@pytest.mark.parametrize("f", [lambda x: ag.floor(1e17 * x), lambda x: x % 1e-19])
+def test_an_op_that_jumps_between_neighbouring_floats_is_not_called_wrong(f):
+    assert [c.verdict for c in check(f, [0.7]).checks] == ["inconclusive"]
+
+
+def test_a_slope_that_does_not_exist_blames_no_rule():
+    report = report_of(lambda b: (-1.0) ** b, 1e20)
+    assert not report.ops and "has no finite gradient" in report.causes[0]
+
+
 @pytest.mark.parametrize("f", [lambda x: x * x.detach(), lambda x: math.sin(x.data)])
 def test_a_number_that_goes_around_the_graph_blames_no_op(f):
     report = report_of(f, 0.7)

@@ -1,12 +1,14 @@
 """Find the op whose rule is wrong, by checking each op alone at the operands that it was given."""
 
 from collections.abc import Sequence
+from math import isfinite
 
 from autograd.backward import backpropagate, topological_order
 from autograd.checking.arguments import Arguments
 from autograd.checking.by_hand import HandProbe
 from autograd.checking.causes import common_factor, describe_factor
 from autograd.checking.differences import RIGHT, WRONG
+from autograd.checking.graphs import is_too_fine
 from autograd.checking.report import Check
 from autograd.ops import Op
 from autograd.support.faults import SHOWN, find_fault
@@ -28,7 +30,9 @@ def blame(roots: Sequence[Value], leaves: Sequence[Value]) -> tuple[list[str], l
         if op and node.serial in moving and len(faults.get(op, ())) < EXAMPLES:
             for check in _check_rule(op, node, moving):
                 all_sound &= check.verdict == RIGHT
-                if check.verdict == WRONG:
+                # NaN where the op is flat may be sound: (−1) ** b has no slope by b.
+                is_undefined = not check.numeric and not isfinite(check.analytic)
+                if check.verdict == WRONG and not (is_undefined or is_too_fine(node)):
                     faults.setdefault(op, []).append((node, check))
     if faults:
         return [op.name for op in faults], [_describe(*item) for item in faults.items()]

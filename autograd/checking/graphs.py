@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from math import ulp
 
 from autograd.backward import backpropagate, topological_order
+from autograd.calculus import further
 from autograd.calculus.derivatives import Function
 from autograd.calculus.inside import AsNumbers
 from autograd.calculus.run import operand
 from autograd.checking.arguments import Arguments
-from autograd.checking.differences import Sample
+from autograd.checking.differences import Curve, Sample, Verdict
 from autograd.checking.precision import total
 from autograd.checking.probe import Probe, Quiet
 from autograd.support import tree
@@ -16,6 +17,8 @@ from autograd.support.listening import Listener
 from autograd.value import Operand, Value, serials
 
 EPSILON = ulp(1.0)
+ROUNDINGS = {further.floor, further.ceil, further.trunc, further.rint}
+DIVISIONS = {further.floor_divide, further.remainder, further.fmod}
 
 
 class GraphProbe(Probe):
@@ -69,6 +72,12 @@ class GraphProbe(Probe):
         outputs = self._outputs(i, h)
         return [_through_graph(outputs[j], [self.leaves[i]])[0] for j in chosen]
 
+    def _excuse(self, i: int, j: int, verdict: Verdict, value: Curve) -> str | None:
+        root = self.roots[j]
+        if isinstance(root, Value) and any(map(is_too_fine, topological_order([root]))):
+            return "f"
+        return super()._excuse(i, j, verdict, value)
+
     def _outputs(self, i: int, h: float) -> list[Operand]:
         leaf = self.leaves[i]
         try:
@@ -101,6 +110,14 @@ class _Uses(Listener):
     def made(self, node: Value) -> None:
         self.serials.update(x.serial for x in node.inputs if isinstance(x, Value))
         super().made(node)
+
+
+def is_too_fine(node: Value) -> bool:
+    """Whether this op jumps so often that no step fits between, as `floor` does at 1e17."""
+    if node.operation not in ROUNDINGS and node.operation not in DIVISIONS:
+        return False
+    period = node.point[2] if node.operation in DIVISIONS else 1.0
+    return 1e5 * ulp(max(abs(node.point[1]), 1.0)) > abs(period)
 
 
 def _through_graph(output: Operand, leaves: list[Value]) -> list[Sample]:
