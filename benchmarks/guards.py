@@ -9,7 +9,7 @@ from timing import row, side_by_side, table
 
 import nn
 from autograd import jit, value_and_grad
-from autograd.compiler.reach import Walk
+from autograd.compiler.front.reach import Walk
 
 
 def rosenbrock(x):

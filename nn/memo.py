@@ -7,7 +7,7 @@ from operator import is_
 from typing import TYPE_CHECKING, TypeVar, cast
 
 if TYPE_CHECKING:
-    from autograd.compiler.guard import Guard
+    from autograd.compiler.front.guard import Guard
 
 T = TypeVar("T")
 ATTRIBUTE = "_memo"  # A guard refers to its model, so it must not be kept anywhere else.

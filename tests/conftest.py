@@ -27,7 +27,7 @@ def any_processor(request, monkeypatch):
 @pytest.fixture
 def traces(monkeypatch):
     """A list that grows each time `jit` compiles."""
-    from autograd.compiler import recording
+    from autograd.compiler.front import recording
 
     compiled, native = [], recording.Native
     monkeypatch.setattr(recording, "Native", lambda trace: compiled.append(1) or native(trace))

@@ -26,8 +26,8 @@ import scipy.sparse
 
 import nn
 from autograd import TraceError, Value, grad, jit, primitive
-from autograd.compiler import function
-from autograd.compiler.reach import Walk
+from autograd.compiler.front import function
+from autograd.compiler.front.reach import Walk
 
 THIS = sys.modules[__name__]
 BATCH = np.array([1.0, 2.0])

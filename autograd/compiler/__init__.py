@@ -2,6 +2,7 @@
 
 `jit`, `fit` and `predict` share one pipeline: `trace`, `sums`, `groups`, `vectorise`, `reverse`,
 `lowering`, `schedule` and `llvm`. docs/compiler-stages.md follows one function through them.
+`front` leads from a call of a Python function to that pipeline, and back.
 """
 
 from collections.abc import Callable
@@ -19,7 +20,7 @@ def jit(f: Function) -> Function:
     and writes to `.data` and `.grad`. It refuses `if x > 0`, random draws and other writes.
     """
     require_extra()
-    from autograd.compiler.function import wrap
+    from autograd.compiler.front.function import wrap
 
     return cast(Function, wrap(f))
 

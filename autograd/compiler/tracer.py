@@ -7,8 +7,8 @@ from typing import TypeVar
 from autograd import ops
 from autograd.calculus import lookup
 from autograd.calculus.comparisons import Test, Truth, compare
-from autograd.compiler.names import Author, author_of_code
 from autograd.support import tree
+from autograd.support.authors import Author, author_of_code
 from autograd.support.listening import Listener, TraceError, listeners, refuse
 from autograd.value import Value, serials
 

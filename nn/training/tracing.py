@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from autograd.calculus.discarding import shield
-from autograd.compiler.repeatable import repeatable_trace
+from autograd.compiler.front.repeatable import repeatable_trace
 from autograd.compiler.trace import Trace, trace
 from autograd.value import Operand, Value
 from nn.data import Table

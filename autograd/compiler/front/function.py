@@ -6,11 +6,11 @@ from collections import Counter
 from types import FunctionType
 from typing import NamedTuple, TypeVar
 
-from autograd.compiler.arguments import NotFloats, copy_of, flatten
-from autograd.compiler.guard import Guard
-from autograd.compiler.reach import Walk
-from autograd.compiler.recording import Arguments, Compiled, Function, compile_call
-from autograd.compiler.results import Replay
+from autograd.compiler.front.arguments import NotFloats, copy_of, flatten
+from autograd.compiler.front.guard import Guard
+from autograd.compiler.front.reach import Walk
+from autograd.compiler.front.recording import Arguments, Compiled, Function, compile_call
+from autograd.compiler.front.results import Replay
 from autograd.support.interrupts import complete
 from autograd.support.listening import listeners, listening
 

@@ -6,16 +6,16 @@ from operator import is_
 from typing import NamedTuple
 
 from autograd.calculus.inside import call_on_values
-from autograd.compiler.arguments import is_input, with_inputs
-from autograd.compiler.effects import Effects
-from autograd.compiler.guard import Guard
+from autograd.compiler.front.arguments import is_input, with_inputs
+from autograd.compiler.front.effects import Effects
+from autograd.compiler.front.guard import Guard
+from autograd.compiler.front.reach import Walk
+from autograd.compiler.front.repeatable import repeatable
+from autograd.compiler.front.results import Unpack, Unpacker
+from autograd.compiler.front.transfer import Reader, StandIns, Writer
 from autograd.compiler.native import Native
-from autograd.compiler.reach import Walk
-from autograd.compiler.repeatable import repeatable
-from autograd.compiler.results import Unpack, Unpacker
 from autograd.compiler.trace import Trace, trace
 from autograd.compiler.tracer import current_tracer
-from autograd.compiler.transfer import Reader, StandIns, Writer
 from autograd.support import tree
 from autograd.support.listening import refuse
 from autograd.value import Operand, Value

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from autograd.backward import topological_order
 from autograd.calculus.derivatives import gradient_graphs
+from autograd.compiler.front.transfer import StandIns, Writes
 from autograd.compiler.tracer import Tracer
-from autograd.compiler.transfer import StandIns, Writes
 from autograd.support.buffer import Buffer
 from autograd.support.floats import real
 from autograd.support.grouping import Grouping

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from autograd.compiler.contents import Facts, digest
+from autograd.compiler.front.contents import Facts, digest
 from autograd.support.listening import Listener, listening
 
 T = TypeVar("T")

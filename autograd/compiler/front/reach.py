@@ -19,18 +19,18 @@ from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 import numpy as np
 
 from autograd import ops
-from autograd.compiler import contents
-from autograd.compiler.attributes import SEARCHERS, Holder, Naming, has_installed_code, is_record
-from autograd.compiler.contents import SCALARS
-from autograd.compiler.guard import Guard
-from autograd.compiler.names import (
-    Author,
-    author_of,
-    author_of_class,
-    author_of_code,
-    modules_for,
-    names_in,
+from autograd.compiler.front import contents
+from autograd.compiler.front.attributes import (
+    SEARCHERS,
+    Holder,
+    Naming,
+    has_installed_code,
+    is_record,
 )
+from autograd.compiler.front.contents import SCALARS
+from autograd.compiler.front.guard import Guard
+from autograd.compiler.front.names import modules_for, names_in
+from autograd.support.authors import Author, author_of, author_of_class, author_of_code
 from autograd.support.buffer import Buffer
 from autograd.support.listening import refuse
 from autograd.value import Value

@@ -9,8 +9,8 @@ import numpy as np
 from autograd import ops
 from autograd.backward import topological_order
 from autograd.calculus.comparisons import Truth
-from autograd.compiler.effects import Effects
-from autograd.compiler.transfer import Outputs
+from autograd.compiler.front.effects import Effects
+from autograd.compiler.front.transfer import Outputs
 from autograd.support import tree
 from autograd.support.floats import real
 from autograd.support.listening import Listener, TraceError, refuse

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from autograd.compiler.contents import SCALARS
+from autograd.compiler.front.contents import SCALARS
 from autograd.support import tree
 from autograd.support.floats import real
 from autograd.value import Value

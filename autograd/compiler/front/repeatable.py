@@ -10,12 +10,12 @@ import numpy as np
 
 from autograd.calculus.inside import call_on_values
 from autograd.calculus.sums import add_n
-from autograd.compiler.effects import Effects
-from autograd.compiler.guard import Guard
-from autograd.compiler.reach import Walk
+from autograd.compiler.front.effects import Effects
+from autograd.compiler.front.guard import Guard
+from autograd.compiler.front.reach import Walk
+from autograd.compiler.front.transfer import StandIns
 from autograd.compiler.trace import Trace, trace
 from autograd.compiler.tracer import current_tracer
-from autograd.compiler.transfer import StandIns
 from autograd.support.listening import TraceError, refuse
 from autograd.value import Operand, Value
 

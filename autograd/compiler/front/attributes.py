@@ -2,10 +2,10 @@
 
 from types import FunctionType, ModuleType, SimpleNamespace
 
-from autograd.compiler.contents import SCALARS
-from autograd.compiler.guard import Namespace
-from autograd.compiler.names import Author, author_of_class
+from autograd.compiler.front.contents import SCALARS
+from autograd.compiler.front.guard import Namespace
 from autograd.support import tree
+from autograd.support.authors import Author, author_of_class
 from autograd.value import Value
 
 # Code with one of these names can get at attributes that it does not name.
