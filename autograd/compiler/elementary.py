@@ -1,4 +1,4 @@
-"""exp, tanh, log and log1p from arithmetic alone, so that they can work on whole vectors.
+"""The commonest functions from arithmetic alone, so that they can work on whole vectors.
 
 Each is within 3 units in the last place.
 """
@@ -23,6 +23,13 @@ two_to = _instruction("two_to", lambda n: ops.power(2.0, n))  # for a whole n fr
 exponent = _instruction("exponent", lambda x: math.frexp(x)[1] - 1.0)  # ⌊log₂ x⌋ of a normal x > 0
 if_zero = _instruction("if_zero", lambda c, a, b: b if c else a)
 
+# Each is its second operand, unless its first is beyond FAR. Then the C library works it out.
+far_sin = _instruction("far_sin", lambda x, near: ops.sin(x) if abs(x) > FAR else near)
+far_cos = _instruction("far_cos", lambda x, near: ops.cos(x) if abs(x) > FAR else near)
+
+FAR = 1e6
+# They add up to π/2. The first three are short enough that n times each is exact, up to FAR.
+HALF_PI = [1.5707963267341256, 6.077100506303966e-11, 2.0222662487111665e-21, 8.4784276603689e-32]
 ROUNDER = 1.5 * 2.0**52  # adding this leaves no bits for a fraction
 LN2_HEAD = math.floor(math.log(2) * 2**32) / 2**32  # short enough that n times it is exact
 LN2_TAIL = 1.9082149292705877e-10  # ln 2 − LN2_HEAD
@@ -57,6 +64,31 @@ def log1p(x: Node) -> Node:
     rounded = 1.0 + x
     lost = (x - (rounded - 1.0)) / rounded
     return ops.log(rounded) + where(abs(lost), lost, 0.0)  # at -1 and ∞, `lost` is NaN
+
+
+def sin(x: Node) -> Node:
+    return far_sin(x, _wave(x, 0.0))
+
+
+def cos(x: Node) -> Node:
+    return far_cos(x, _wave(x, 1.0))
+
+
+def _wave(x: Node, shift: float) -> Node:
+    """sin(x + shift × π/2). With x = nπ/2 + r, that is ±sin r or ±cos r."""
+    n, r = _nearest(x * (2 / math.pi)), x
+    for part in HALF_PI:
+        r = multiply_add(n, -part, r)
+    series = [(-1) ** (k // 2) / math.factorial(k) for k in range(18)]
+    sine = multiply_add(r * (r * r), _polynomial(series[3::2], r * r), r)
+    cosine = multiply_add(r * r, _polynomial(series[2::2], r * r), 1.0)
+    quarter = n + shift - 4.0 * _nearest((n + shift - 1.5) * 0.25)  # 0, 1, 2 or 3
+    size = if_zero(abs(quarter - 2.0) - 1.0, cosine, sine)
+    return where(quarter - 1.5, -size, size)
+
+
+def _nearest(x: Node) -> Node:
+    return x + ROUNDER - ROUNDER
 
 
 def _exp_parts(x: Node) -> tuple[Node, Node]:

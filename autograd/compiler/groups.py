@@ -1,13 +1,13 @@
 """Group the nodes that can be computed side by side.
 
-Going forward, nodes are alike if they have one op and their operands are alike. That keeps apart
-whatever follows sums of different lengths, as in attention. So, going backward, groups merge if
-they have one op and are read in the same ways. Neither step can make a cycle.
+Nodes are alike if they have one op and their operands are alike. By that rule alone, one odd node
+would set apart all that follows from it, so two more steps merge groups. None can make a cycle.
 """
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from operator import attrgetter
 
 from autograd import ops
 from autograd.calculus.lookup import entry
@@ -18,6 +18,8 @@ from autograd.compiler.reverse import has_no_slope
 from autograd.compiler.trace import variable
 from autograd.support.calling import Function
 
+EDGE = 6  # a group joins one that has at least so many times its nodes
+
 
 @dataclass(eq=False, slots=True)
 class Group:
@@ -26,7 +28,19 @@ class Group:
     by_row: bool
     signature: tuple[object, ...] = ()
     nodes: list[Node] = field(default_factory=list)
-    reads: list[tuple["Group", int]] = field(default_factory=list)  # with the operand's position
+    reads: set[tuple["Group", int]] = field(default_factory=set)  # with the operand's position
+    depth: int = 0
+
+    @property
+    def may_merge(self) -> bool:
+        """Derivatives of unlike roots would seldom be able to share a pass."""
+        return self.signature[0] is not derivative
+
+    def absorb(self, other: "Group") -> "Group":
+        if other is not self:
+            self.nodes += other.nodes
+            self.reads |= other.reads
+        return self
 
     def __repr__(self) -> str:
         return f"<group of {len(self.nodes)} × {self.signature[0] if self.signature else 'leaf'}>"
@@ -40,18 +54,48 @@ def find_groups(
     `leaves` gives each leaf's kind, and `losses` are nodes that the caller will differentiate.
     """
     groups = _by_operands(order, leaves, _reached(order, losses), has_rows)
+    groups = _merge_by_role(_merge_edges(groups))
+    for group in groups:
+        group.nodes.sort(key=attrgetter("serial"))
+    return groups
+
+
+def _merge_edges(groups: list[Group]) -> list[Group]:
+    """A few nodes join many of the same depth that share an operand, as at a stencil's edge."""
+    levels: dict[int, list[Group]] = {}
+    for group in groups:
+        group.depth = 1 + max([operand.depth for operand, _ in group.reads], default=0)
+        levels.setdefault(group.depth, []).append(group)
+    merged: dict[Group, Group] = {}
+    for level in levels.values():
+        alike: dict[object, Group] = {}
+        for group in level:
+            group.reads = {(merged.get(x, x), position) for x, position in group.reads}
+            whole = alike.setdefault((group.signature, frozenset(group.reads)), group)
+            merged[group] = whole.absorb(group)
+        hosts: dict[object, Group] = {}
+        for group in sorted(alike.values(), key=lambda group: -len(group.nodes)):
+            last = [(x, position) for x, position in group.reads if x.depth == group.depth - 1]
+            found = [hosts.setdefault((group.signature, group.by_row, x), group) for x in last]
+            host = max(
+                map(merged.__getitem__, found), key=lambda host: len(host.nodes), default=group
+            )
+            if len(host.nodes) >= EDGE * len(group.nodes) and group.may_merge:
+                merged[group] = host.absorb(group)
+        merged |= {group: merged[merged[group]] for group in level}
+    return [group for level in levels.values() for group in level if merged[group] is group]
+
+
+def _merge_by_role(groups: list[Group]) -> list[Group]:
+    """Groups merge if they are read in the same ways, as after the ragged sums of attention."""
     roles: dict[Group, set[tuple[Group, int]]] = {}
     merged: dict[object, Group] = {}
     for group in reversed(groups):
         role = roles.pop(group, ())
-        may_merge = role and group.signature[0] is not derivative
-        key = (group.signature, group.by_row, frozenset(role)) if may_merge else group
-        if (whole := merged.setdefault(key, group)) is not group:
-            whole.nodes += group.nodes
+        key = (group.signature, group.by_row, frozenset(role))
+        whole = merged.setdefault(key if role and group.may_merge else group, group).absorb(group)
         for operand, position in group.reads:
             roles.setdefault(operand, set()).add((whole, position))
-    for group in merged.values():
-        group.nodes.sort(key=lambda node: node.serial)
     return [*reversed(merged.values())]
 
 
@@ -78,12 +122,12 @@ def _by_operands(
             if op is ops.power and inputs[1] in SMALL_POWERS:
                 signature += (inputs[1],)
         if (group := groups.get((signature, slots))) is None:
-            reads = [
+            reads = {
                 (operand, position)
                 for position, slot in enumerate(slots)
                 for operand in (slot if isinstance(slot, frozenset) else [slot])
                 if operand
-            ]
+            }
             # Each row has a gradient of its own, even by a variable that all rows share.
             by_row = has_rows and (op is variable or any(x.by_row for x, _ in reads))
             group = groups[signature, slots] = Group(by_row, signature, [], reads)

@@ -1,7 +1,9 @@
 """Each op's value in terms of the few that have instructions. No derivative is here."""
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import inf, trunc
 
 from autograd import ops
 from autograd.calculus.further import copysign
@@ -16,7 +18,7 @@ from autograd.support.calling import Function
 
 # A rule takes an op's operands, and gives a replacement or None.
 Rules = dict[Op, Callable[..., Term | None]]
-SMALL_POWERS = {-1.0, 0.0, 1.0, 2.0, 3.0, 4.0}
+SMALL_POWERS = {halves / 2 for halves in range(-32, 33)}  # these need no call of pow
 
 
 def lower(roots: Sequence[Term]) -> list[Term]:
@@ -49,10 +51,17 @@ def _monomial(c: Term, a: Term, b: Term) -> Term:
     return if_zero(c, 0.0, product) if isinstance(c, Node) else product if c else 0.0
 
 
-def _power(a: Term, b: Term) -> Term | None:
+def _power(a: Node, b: Term) -> Term | None:
     if isinstance(b, Node) or b not in SMALL_POWERS:
         return None
-    return ops.divide(1.0, a) if b < 0 else ops.power(a, b - 1) * a if b else 1.0
+    if b in (0, 1):
+        return a if b else 1.0
+    if b % 1:  # pow takes the root of -∞ to be ∞, and that of -0 to be 0
+        root = abs(ops.sqrt(where(-a - sys.float_info.max, inf, a)))
+        return ops.power(abs(a), trunc(b)) * (root if b > 0 else 1.0 / root)
+    if b < 0:
+        return ops.power(ops.divide(1.0, a), -b)
+    return ops.power(a, b - 1) * a if b % 2 else ops.power(a, b / 2) * ops.power(a, b / 2)
 
 
 # One number at a time, exp and its like come from the C library, as they do in eager code.
@@ -83,4 +92,6 @@ VECTOR: Rules = {
     ops.tanh: elementary.tanh,
     ops.log: elementary.log,
     ops.log1p: elementary.log1p,
+    ops.sin: elementary.sin,
+    ops.cos: elementary.cos,
 }

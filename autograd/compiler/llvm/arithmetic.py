@@ -27,6 +27,7 @@ C_LIBRARY: dict[Function, str] = {
     **{op: op.name for op in (ops.exp, ops.log, ops.log1p, ops.tanh)},
     **{op: op.name for op in (ops.sin, ops.cos, ops.tan, ops.atan)},
 }
+FAR: dict[Function, str] = {elementary.far_sin: "sin", elementary.far_cos: "cos"}
 CHOICES: dict[Function, str] = {ops.where: "ogt", elementary.if_zero: "oeq"}  # tests against 0
 EXTREMES: dict[Function, str] = {ops.maximum: "ogt", ops.minimum: "olt"}
 
@@ -44,6 +45,8 @@ def apply(code: Code, op: Function, operands: Sequence[Operand], lanes: int = 1)
         return code.call(name, kind, *[(kind, x) for x in names])
     if op in C_LIBRARY:
         return _call_by_lane(code, C_LIBRARY[op], names, lanes)
+    if op in FAR:
+        return _call_if_far(code, FAR[op], a, b, lanes)
     if op in CHOICES:
         test = code.emit(f"fcmp {CHOICES[op]} {kind} {a}, {literal(0.0, lanes)}")
         return code.select(test, names[1], b, lanes)
@@ -78,6 +81,16 @@ BIT_TRICKS: dict[Function, Callable[[Code, str, int], str]] = {
     elementary.two_to: _two_to,
     elementary.exponent: _exponent,
 }
+
+
+def _call_if_far(code: Code, function: str, x: str, near: str, lanes: int) -> str:
+    kind, tests = double(lanes), double(lanes, "i1")
+    result, size = code.variable(kind, near), apply(code, ops.absolute, [x], lanes)
+    is_far = code.emit(f"fcmp ogt {kind} {size}, {literal(elementary.FAR, lanes)}")
+    bits = code.emit(f"bitcast {tests} {is_far} to i{lanes}")
+    with code.only_if(code.emit(f"icmp ne i{lanes} {bits}, 0")):
+        result.set(code.select(is_far, _call_by_lane(code, function, [x], lanes), near, lanes))
+    return result.get()
 
 
 def _call_by_lane(code: Code, function: str, names: list[str], lanes: int) -> str:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -159,6 +160,13 @@ class Code:
         counter.set(following := self.emit(f"add nuw nsw i64 {index}, {step}"))
         more = self.emit(f"icmp ult i64 {following}, {end}")
         self.lines += [f"br i1 {more}, label %{label}, label %{label}.end", f"{label}.end:"]
+
+    @contextmanager
+    def only_if(self, test: str) -> Iterator[None]:
+        label = f"if{len(self.lines)}"
+        self.lines += [f"br i1 {test}, label %{label}, label %{label}.end", f"{label}:"]
+        yield
+        self.lines += [f"br label %{label}.end", f"{label}.end:"]
 
     def spans(self, total: int, size: int) -> Iterator[tuple[Index, int]]:
         """Cover `total` exactly with (start, length): a loop of whole spans, then what is left."""

@@ -44,30 +44,36 @@ def host() -> Target:
 def assemble(ir: str, target: Target) -> Callable[..., None]:
     """The module's function `run`. It takes addresses and counts, and releases the GIL."""
     with _using_llvm:
-        engine, arity = _compile(ir, target)
+        context = llvm.create_context()  # the global one would keep every module's constants
+        module = llvm.parse_assembly(ir, context)
+        arity, engine = len([*module.get_function("run").arguments]), _compile(module, target)
         prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arity)
         function = prototype(engine.get_function_address("run"))
-    weakref.finalize(function, _free, engine).atexit = False  # a daemon thread may still run it
+    cleanup = weakref.finalize(function, _free, engine, context)
+    cleanup.atexit = False  # a daemon thread may still be running the code
     return function
 
 
-def _compile(ir: str, target: Target) -> tuple[llvm.ExecutionEngine, int]:
+def _compile(module: llvm.ModuleRef, target: Target) -> llvm.ExecutionEngine:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
         cpu=target.cpu, features=target.features, opt=2, jit=True
     )
-    module = llvm.parse_assembly(ir)  # a context of its own could be freed before the engine
     module.data_layout = str(machine.target_data)
     tuning = llvm.create_pipeline_tuning_options(speed_level=1)
     tuning.loop_unrolling = tuning.loop_vectorization = False  # the loops come that way
     builder = llvm.create_pass_builder(machine, tuning)
-    builder.getModulePassManager().run(module, builder)
+    passes = builder.getModulePassManager()
+    passes.run(module, builder)
+    llvm.ffi.lib.LLVMPY_DisposeNewModulePassManger(passes)  # its close() would leak it, since 0.45
+    passes.detach()
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
-    return engine, len([*module.get_function("run").arguments])
+    return engine
 
 
-def _free(engine: llvm.ExecutionEngine) -> None:
+def _free(engine: llvm.ExecutionEngine, context: llvm.context.ContextRef) -> None:
     with _using_llvm:
-        engine.close()
+        engine.close()  # first, as its module lives in the context
+        context.close()
