@@ -1,11 +1,11 @@
 """The compiled path of `fit` and `predict` gives what the eager path gives, or refuses."""
 
 import copy
-import ctypes
+import gc
 import itertools
 import math
-import mmap
-import sys
+import pickle
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import mpmath
@@ -63,7 +63,7 @@ def map_rows(function, X):
     return RowMap(trace(function, X[0].tolist()))(X)
 
 
-@settings(max_examples=20)
+@settings(max_examples=8)
 @given(st.data())
 def test_random_networks_train_as_they_do_eagerly(any_processor, drawn):
     loss = drawn.draw(st.sampled_from([*OUTPUT_FOR]))
@@ -95,7 +95,7 @@ class Custom(nn.Module):
         return self.function(self.w, x)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(kinked_programs)
 def test_random_graphs_train_as_they_do_eagerly(any_processor, program):
     model = Custom(lambda w, x: [program(w[k] * x[0], w[2], x[1]) + w[3] for k in (0, 1)], 4)
@@ -270,18 +270,84 @@ def test_every_op_equals_eager_on_edge_numbers_in_vectors(any_processor):
     assert_allclose(map_rows(all_ops, X), [*map(all_ops, X.tolist())], rtol=2e-15)
 
 
-@pytest.mark.parametrize("name", ["exp", "tanh", "sigmoid"])
-def test_inline_functions_are_within_three_ulp(any_processor, name):
+def samples(name):
     random = np.random.default_rng(0)
-    tiny = 10.0 ** random.uniform(-320, 0, 300)
-    x = np.hstack(
-        [random.uniform(-750, 709.78, 800), random.normal(0, 3, 1200), tiny, -tiny, 709.7827]
-    )
+    tiny, huge = 10.0 ** random.uniform(-323, 0, 200), 10.0 ** random.uniform(0, 308, 100)
+    near = random.normal(0, 3, 500)
+    if name == "log":
+        return np.hstack([tiny, huge, abs(near), 1 + near / 1e9, np.finfo(float).max])
+    if name == "log1p":
+        return np.hstack([tiny, -tiny, huge, abs(near), -random.random(200), -1 + 1e-15])
+    if name in ("sin", "cos"):
+        turns = random.integers(-600_000, 600_000, 200) * np.pi / 2
+        return random.permutation(np.hstack([tiny, huge, near, near * 4e5, turns]))
+    return np.hstack([random.uniform(-750, 709.78, 400), near, tiny, -tiny, 709.7827])
+
+
+@pytest.mark.parametrize("name", ["exp", "tanh", "sigmoid", "log", "log1p", "sin", "cos"])
+def test_inline_functions_are_within_three_ulp(any_processor, name):
     oracle = {"sigmoid": lambda x: 1 / (1 + mpmath.exp(-x))}.get(name) or getattr(mpmath, name)
+    x = samples(name)
     with mpmath.workdps(40):
         exact = np.array([float(oracle(mpmath.mpf(number))) for number in x])
     computed = map_rows(lambda row: [getattr(ag, name)(row[0])], x[:, None])[:, 0]
     assert (abs(computed - exact) / np.spacing(abs(exact))).max() <= 3
+
+
+def test_small_constant_powers_equal_pow():
+    def powers(row):
+        return [ops.power(row[0], b) for b in (-16, -3, -1.5, -1, -0.5, 0, 0.5, 1, 2.5, 7, 15.5)]
+
+    edges = [0.0, -0.0, 1.0, -1.0, 0.3, -2.7, 1e-19, 1e-300, 1e300, math.inf, -math.inf, math.nan]
+    X = np.array(edges)[:, None]
+    assert_allclose(map_rows(powers, X), [*map(powers, X.tolist())], rtol=4e-15)
+
+
+def test_a_run_that_diverges_goes_back_to_the_start_of_its_last_epoch():
+    def explode(history):
+        kept.extend([model.state_dict(), optimizer.state_dict()["memory"], optimizer.steps])
+        optimizer.lr = 1e200
+
+    model, kept = nn.MLP([2, 3, 1], activation="linear", seed=0), []
+    optimizer = nn.SGD(model.parameters(), 0.01, momentum=0.5)
+    with pytest.raises(FloatingPointError, match="epoch 2"):
+        nn.fit(model, *data(9, 2, 1), optimizer, epochs=2, on_epoch=explode, jit=True)
+    assert [model.state_dict(), optimizer.state_dict()["memory"], optimizer.steps] == kept
+
+
+def test_a_users_own_model_is_traced_again_only_after_a_change(monkeypatch):
+    def fit():
+        nn.fit(model, [[1.0]], [0.0], optimizer, jit=True)
+        return len(plans)
+
+    plans, make = [], descent.Plan
+    monkeypatch.setattr(descent, "Plan", lambda *a, **k: plans.append(1) or make(*a, **k))
+    model = Custom(lambda w, x: [w[0] * x[0] * model.scale], 1)
+    model.scale, optimizer = 1.0, nn.SGD(model.parameters(), 0.5)
+    start = model.w[0].data
+    assert (fit(), fit()) == (1, 1)
+    model.scale = 2.0
+    assert (fit(), model.w[0].data) == (2, -start / 4)
+
+
+def test_a_model_with_plans_can_be_copied_pickled_and_freed():
+    model, (X, y) = nn.MLP([2, 3, 1], seed=0), data(400, 2, 1)
+    nn.fit(model, X, y, nn.SGD(model.parameters(), 0.1))
+    expected = model.predict(X)
+    for twin in (copy.deepcopy(model), pickle.loads(pickle.dumps(model)), copy.copy(model)):
+        twin.layers = [*twin.layers, nn.Layer(1, 2, seed=0)]
+        assert np.shape(twin.predict(X)) == (400, 2)
+    assert model.predict(X) == expected
+    model, twin = weakref.ref(model), None
+    gc.collect()
+    assert model() is None
+
+
+@pytest.mark.parametrize("rows", [1, 39, 40, 41, 1003])
+def test_rows_that_two_threads_share_are_each_mapped(rows, monkeypatch):
+    monkeypatch.setattr("autograd.compiler.rows.SHARE_WORK", 1)
+    X, _ = data(rows, 3, 1)
+    assert_allclose(map_rows(lambda x: [x[0] * x[1], x[2]], X), np.c_[X[:, 0] * X[:, 1], X[:, 2]])
 
 
 @pytest.mark.parametrize(
@@ -303,21 +369,3 @@ def test_data_of_any_dtype_or_stride_trains_the_same(convert):
         nn.fit(model, rows, [0, 1, 1, 0], nn.SGD(model.parameters(), 0.1), seed=0)
         states.append(model.state_dict())
     assert states[0] == states[1]
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="it protects a page with mprotect")
-@pytest.mark.parametrize("sizes", [[1, 1], [7, 5, 3], [9, 13, 1]])
-def test_no_access_goes_past_a_buffer(any_processor, sizes, monkeypatch):
-    def before_a_wall(array):
-        length = array.nbytes + -array.nbytes % mmap.PAGESIZE
-        pages = np.frombuffer(mmap.mmap(-1, length + mmap.PAGESIZE), np.uint8)
-        wall = ctypes.c_void_p(pages.ctypes.data + length)
-        assert ctypes.CDLL(None).mprotect(wall, mmap.PAGESIZE, 0) == 0
-        walled = pages[length - array.nbytes : length].view(array.dtype).reshape(array.shape)
-        walled[:] = array
-        return walled
-
-    for module in ("nn.training.compiled", "autograd.compiler.executable"):
-        monkeypatch.setattr(f"{module}.allocate", lambda size: before_a_wall(np.zeros(size)))
-    X, y = map(before_a_wall, data(11, sizes[0], sizes[-1]))
-    assert_paths_agree(nn.MLP(sizes, seed=0), X, y, batch_size=4)

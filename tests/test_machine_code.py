@@ -14,6 +14,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import autograd as ag
+import nn
 from autograd.compiler import executable
 from autograd.compiler.blocks import Lookup, Move, Product, Route
 from autograd.compiler.executable import Executable, address
@@ -102,6 +103,26 @@ def test_a_lookup_stays_inside_its_table_whatever_the_index(any_processor):
     )
 
 
+@pytest.mark.parametrize("sizes", [[1, 1], [7, 5, 3], [9, 13, 1]])
+def test_fit_and_predict_stay_inside_their_buffers(any_processor, sizes, monkeypatch):
+    for module in (
+        "nn.training.compiled",
+        "autograd.compiler.executable",
+        "autograd.compiler.rows",
+    ):
+        monkeypatch.setattr(f"{module}.allocate", lambda size: before_a_wall(np.zeros(size)))
+    random, results = np.random.default_rng(0), []
+    X, y, rows = (
+        before_a_wall(random.random(shape))
+        for shape in [(11, sizes[0]), (11, sizes[-1]), (403, sizes[0])]
+    )
+    for jit in (False, True):
+        model = nn.MLP(sizes, seed=0)
+        nn.fit(model, X, y, nn.SGD(model.parameters(), 0.1), batch_size=4, seed=0, jit=jit)
+        results.append(model.predict(rows)[-3:] if jit else model.predict(rows[-3:]))
+    assert_allclose(*results, rtol=1e-9)
+
+
 def test_an_assignment_sees_the_leaves_as_they_were():
     """Each of these would read what it has just written, if it were done in place."""
     a, b, c, d, identity = (
@@ -139,6 +160,27 @@ def test_only_the_latest_machine_code_is_kept():
     ]
     gc.collect()
     assert [code() is not None for code in codes] == [False] * 8 + [True] * 32
+
+
+def test_compiling_again_and_again_leaks_no_memory():
+    class Usage(ctypes.Structure):
+        _fields_ = [("counts", ctypes.c_size_t * 10)]
+
+    def bytes_in_use():
+        gc.collect()
+        return usage().counts[7]
+
+    def train(momenta):
+        for momentum in momenta:
+            nn.fit(model, [[1, 2]], [1], nn.SGD(model.parameters(), 0.1, momentum))
+        executable.assemble.cache_clear()
+        return bytes_in_use()
+
+    if not (usage := getattr(ctypes.CDLL(None), "mallinfo2", None)):
+        pytest.skip("it needs glibc's count of the bytes in use")
+    usage.restype, model = Usage, nn.MLP([2, 1], seed=0)
+    before = train([0.1, 0.2])
+    assert train(np.linspace(0.3, 0.9, 20)) - before < 20 * 10_000
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

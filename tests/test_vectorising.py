@@ -200,7 +200,7 @@ NESTED = {
     "through steps of descent": ag.value_and_grad(descend),
     "a Hessian": lambda x: ag.hessian(lambda y: network([*y, *x[9:]], 0.5))(x[:9]),
     "a gradient for each example": lambda x: [ag.grad(network)(x, t) for t in point(9)],
-    "a forward sweep over a gradient": lambda x: ag.jvp(ag.grad(descend), (x,), (point(36, 1),)),
+    "a forward sweep over a gradient": lambda x: ag.jvp(ag.grad(network), (x, 0.2), (x, 1.0)),
     "rows that share their variables": ag.jacobian(lambda x: [a * sum(x) for a in x[:9]]),
     "a variable beside its own number": lambda x: ag.grad(lambda y: ag.dot(x, y) * ag.dot(y, y))(x),
     "a variable that is not used": lambda x: ag.grad(lambda y: x[0] * 2)(x),
@@ -267,6 +267,28 @@ def test_an_index_that_picks_nothing_gives_nan_in_the_value_and_the_gradient(ind
 
 def test_an_entry_that_is_not_picked_may_be_infinite():
     assert compiled(lambda x: ag.take([-np.inf, 2.0, np.nan], x[0]), [1]) == [2]
+
+
+def test_the_edges_of_a_stencil_do_not_split_its_steps():
+    def heat(u):
+        for _ in range(10):
+            u = [0.0, *[b + 0.1 * (a - 2 * b + c) for a, b, c in zip(u, u[1:], u[2:])], u[-1]]
+        return sum(ag.sin(x) for x in u)
+
+    assert len(blocks_of(heat, 40)) < 20 * 10
+    assert_compiles_to_itself(ag.value_and_grad(heat), point(40))
+
+
+def test_the_limit_counts_the_operands_of_a_few_large_nodes(monkeypatch):
+    def product(x):
+        return [ag.dot(row, x) for row in matrix]
+
+    monkeypatch.setattr("autograd.compiler.tracer.MAX_SIZE", 30_000)
+    matrix, x = np.ones((100, 100)), np.arange(100.0)
+    assert ag.jit(product)(x) == [4950] * 100
+    matrix = np.ones((200, 100))
+    with pytest.raises(ag.TraceError, match="too large"):
+        ag.jit(product)(x)
 
 
 def test_a_long_chain_whose_steps_are_all_read_compiles():

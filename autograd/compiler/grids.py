@@ -5,10 +5,10 @@ dots form a grid, which is a matrix product. It does not matter whether the side
 arguments, constants or activations. The two sides of a `take` are its index and its table.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from autograd.compiler.blocks import Lookup, Product, Route
 from autograd.compiler.graph import Node, Term
 from autograd.compiler.sheets import Sheet, Sheets
 
+T = TypeVar("T")
 Vector = Sequence[Term]
 SMALL_GRID = 64  # multiplications; several grids below this are quicker as one long sum
 SHORT_SUM = 4  # terms; so few are quicker cell by cell, where they fuse with the ops around them
@@ -56,10 +57,18 @@ def find_grids(
 
 
 def place_dots(sheets: Sheets, nodes: list[Node], by_row: bool) -> None:
+    def sides_by_row(node: Node) -> tuple[bool, ...]:
+        return tuple(map(sheets.any_by_row, ops.split_dot(node.inputs)[:2])) if by_row else ()
+
+    for alike in _split(nodes, sides_by_row):
+        _place_like_dots(sheets, alike, by_row)
+
+
+def _place_like_dots(sheets: Sheets, nodes: list[Node], by_row: bool) -> None:
     ws, xs, _ = zip(*[ops.split_dot(node.inputs) for node in nodes])
     lefts, rights = (ws, xs) if _leftness(sheets, ws) > _leftness(sheets, xs) else (xs, ws)
     grids = find_grids(nodes, lefts, rights)
-    is_shared = not sheets.any_by_row(chain.from_iterable(rights))
+    is_shared = not sheets.any_by_row(rights[0])
     rows = sheets.rows if by_row and is_shared else 1
 
     def pays(grid: Grid) -> bool:
@@ -82,9 +91,17 @@ def place_sums(sheets: Sheets, nodes: list[Node], by_row: bool) -> None:
 
 
 def place_takes(sheets: Sheets, nodes: list[Node], by_row: bool) -> None:
+    def kind_of_table(node: Node) -> tuple[type, bool]:
+        return type(node.inputs[1]), sheets.any_by_row(node.inputs[1:])
+
+    for alike in _split(nodes, kind_of_table):
+        _place_like_takes(sheets, alike, by_row)
+
+
+def _place_like_takes(sheets: Sheets, nodes: list[Node], by_row: bool) -> None:
     tables = [node.inputs[1:] for node in nodes]
     grids = find_grids(nodes, [node.inputs[:1] for node in nodes], tables)
-    is_shared = not sheets.any_by_row(chain.from_iterable(tables))
+    is_shared = not sheets.any_by_row(tables[0])
     for batch in _batches(grids, by_row and is_shared):
         indices = sheets.gather(_by_vector([grid.lefts for grid in batch]), by_row)
         table = sheets.gather(_by_position([grid.rights for grid in batch]), not is_shared)
@@ -96,15 +113,19 @@ def _leftness(sheets: Sheets, side: Sequence[Vector]) -> tuple[bool, bool, int]:
     """The left side should be the data, or a lone vector, or else what was made last."""
     made = [x.serial for x in side[0] if isinstance(x, Node) and not sheets.is_stored(x)]
     is_lone = all(vector == side[0] for vector in side)
-    return sheets.any_by_row(chain.from_iterable(side)), is_lone, max(made, default=-1)
+    return sheets.any_by_row(side[0]), is_lone, max(made, default=-1)
 
 
 def _batches(grids: list[Grid], alone: bool) -> list[list[Grid]]:
     """Grids of one shape make one block, unless each must stand alone to take in all the rows."""
-    batches: dict[object, list[Grid]] = {}
-    for i, grid in enumerate(grids):
-        batches.setdefault(i if alone else grid.shape, []).append(grid)
-    return [*batches.values()]
+    return [[grid] for grid in grids] if alone else _split(grids, lambda grid: grid.shape)
+
+
+def _split(items: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
+    parts: dict[object, list[T]] = {}
+    for item in items:
+        parts.setdefault(key(item), []).append(item)
+    return [*parts.values()]
 
 
 def _dimensions(

@@ -36,6 +36,11 @@ class Group:
         """Derivatives of unlike roots would seldom be able to share a pass."""
         return self.signature[0] is not derivative
 
+    def is_edge_of(self, host: "Group") -> bool:
+        if self.signature[0] in (ops.dot, entry) and not self.reads >= host.reads:
+            return False  # x · x would spoil the grid of W x
+        return self.may_merge and len(host.nodes) >= EDGE * len(self.nodes)
+
     def absorb(self, other: "Group") -> "Group":
         if other is not self:
             self.nodes += other.nodes
@@ -80,7 +85,7 @@ def _merge_edges(groups: list[Group]) -> list[Group]:
             host = max(
                 map(merged.__getitem__, found), key=lambda host: len(host.nodes), default=group
             )
-            if len(host.nodes) >= EDGE * len(group.nodes) and group.may_merge:
+            if group.is_edge_of(host):
                 merged[group] = host.absorb(group)
         merged |= {group: merged[merged[group]] for group in level}
     return [group for level in levels.values() for group in level if merged[group] is group]

@@ -44,7 +44,7 @@ class _Sums(Rewriter):
     def _sum(self, old: Sequence[Term], is_chain: bool = False) -> Term:
         terms = self.renew(old)
         products = [x.inputs for x in terms if isinstance(x, Node) and x.operation is ops.multiply]
-        if len(products) > 1:
+        if len(products) > 1 or (products and self._is_neuron(old)):
             rest = tuple([x for x in terms if not _is(x, ops.multiply)])
             bias = (self.build(ops.add_n, rest),) if len(rest) > 1 else rest
             ws, xs = zip(*products)
@@ -61,6 +61,17 @@ class _Sums(Rewriter):
         for term in terms[1:]:
             total = self.build(ops.add, (total, term))
         return total
+
+    def _is_neuron(self, old: Sequence[Term]) -> bool:
+        """Whether a sum with one product may be w * x + b, where other neurons read x too."""
+        return any(
+            isinstance(term, Node)
+            and term.operation is ops.multiply
+            and self.uses[term] == 1
+            and all(isinstance(x, Node) for x in term.inputs)
+            and any(self.uses[x] > 1 for x in term.inputs)
+            for term in old
+        )
 
 
 def _is(x: Term, op: Function) -> bool:
