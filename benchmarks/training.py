@@ -14,6 +14,7 @@ import peers
 from peers import LR, Case
 from timing import row, seconds, side_by_side, table
 
+import autograd as ag
 import nn
 
 ROWS, EPOCHS = 4000, 30
@@ -105,8 +106,11 @@ def compare_predict():
     table("`predict`: network, rows", "NumPy, ms", "ours, ms")
     for sizes, rows in [
         ((2, 16, 16, 1), 4),
+        ((2, 16, 16, 1), 400),
         ((2, 16, 16, 1), 4000),
         ((64, 30, 10), 400),
+        ((64, 30, 10), 4000),
+        ((784, 30, 10), 400),
         ((784, 30, 10), 4000),
     ]:
         model, weights, X, _ = problem(Case(sizes, rows))
@@ -115,10 +119,56 @@ def compare_predict():
         row(Case(sizes, rows), *[t * 1e3 for t in side_by_side(*runs, rounds=3)])
 
 
+def accumulated(w, x, bias):
+    total = bias
+    for wi, xi in zip(w, x):
+        total += wi * xi
+    return total
+
+
+def summed(w, x, bias):
+    return sum(wi * xi for wi, xi in zip(w, x)) + bias
+
+
+SPELLINGS = {
+    "dot": lambda W, x, b: [ag.dot(w, x, bias) for w, bias in zip(W, b)],
+    "sum(w * x)": lambda W, x, b: [summed(w, x, bias) for w, bias in zip(W, b)],
+    "+=": lambda W, x, b: [accumulated(w, x, bias) for w, bias in zip(W, b)],
+    "@": lambda W, x, b: W @ np.array(x) + b,
+}
+
+
+class Spelled(nn.Module):
+    """A sigmoid network as a user writes it, with one of the spellings of a layer."""
+
+    def __init__(self, layer, weights):
+        self.layer = layer
+        self.weights = [np.frompyfunc(ag.Value, 1, 1)(w.T) for w in weights]
+
+    def forward(self, x):
+        for W, b in zip(self.weights[::2], self.weights[1::2]):
+            x = [net.sigmoid() for net in self.layer(W, x, b)]
+        return x
+
+
+def compare_spellings():
+    others = [f"`{name}`, times as fast" for name in [*SPELLINGS][1:]]
+    table("your own network, batch", "`dot`, µs a step", *others)
+    for case in [Case((1, 16, 1), 16), Case((36, 24, 20), 1), Case((64, 30, 30, 10), 10)]:
+        _, weights, X, T = problem(case)
+        models = [Spelled(layer, weights) for layer in SPELLINGS.values()]
+        runs = [partial(ours(case, model, X, T), jit=True) for model in models]
+        losses = [run().loss[-1] for run in runs]
+        assert np.allclose(losses, losses[0], rtol=1e-9)
+        dot, *times = side_by_side(*runs, rounds=5)
+        row(case, dot * 1e6 * case.batch / (ROWS * EPOCHS), *[dot / time for time in times])
+
+
 if __name__ == "__main__":
     parts = {
         "plain": partial(compare, PLAIN),
         "varied": partial(compare, VARIED),
+        "spellings": compare_spellings,
         "predict": compare_predict,
     }
     for name in sys.argv[1:] or parts:

@@ -230,9 +230,13 @@ def test_a_root_that_depends_on_another_roots_variable_gets_a_pass_of_its_own():
 def test_a_cell_that_gets_no_gradient_does_not_spoil_its_block():
     def f(x):
         roots = [ag.sqrt(a) for a in x]
-        return sum(roots[1:]) + roots[0].detach() + ag.floor(ag.sqrt(x[1] - 4))
+        return sum(roots[1:]) + roots[0].detach()
 
     assert compiled(ag.grad(f), [0.0] + [4.0] * 11) == [0.0] + [0.25] * 11
+
+
+def test_a_slope_of_zero_times_an_infinite_one_is_nan_as_it_is_eagerly():
+    assert np.isnan(compiled(ag.grad(lambda x: ag.floor(ag.sqrt(x[0]))), [0.0]))
 
 
 def test_zero_and_minus_zero_are_kept_apart():

@@ -15,6 +15,7 @@ from autograd.backward import topological_order
 from autograd.support.calling import Function, Symbol
 
 serials = count()
+NEUTRAL: dict[Function, float] = {ops.add: 0.0, ops.multiply: 1.0}
 
 
 def _operator(op: Function, reflected: bool = False) -> Callable[[Node, Term], Node]:
@@ -22,6 +23,8 @@ def _operator(op: Function, reflected: bool = False) -> Callable[[Node, Term], N
         if not isinstance(other, (Node, float, int)):
             return NotImplemented
         other = other if isinstance(other, Node) else float(other)
+        if other == NEUTRAL.get(op):
+            return node
         return Node(op, (other, node) if reflected else (node, other), node.size)
 
     return method

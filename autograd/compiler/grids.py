@@ -152,7 +152,8 @@ def _place_product(sheets: Sheets, batch: list[Grid], by_row: bool, is_shared: b
     biases = _biases(nodes)
     first = biases[: product.width]
     if product.count == 1 and biases == first * len(lefts[0]) and not sheets.any_by_row(first):
-        block = product.of(left, right, sheets.gather(first, by_row=False))
+        bias = sheets.gather(first, by_row=False)
+        block = product.of(left, right) if bias == 0.0 else product.of(left, right, bias)
     else:
         block = product.of(left, right) + sheets.gather(biases, by_row)
     sheets.add(block, nodes, by_row)

@@ -6,7 +6,6 @@ would set apart all that follows from it, so two more steps merge groups. None c
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from operator import attrgetter
 
 from autograd import ops
@@ -14,9 +13,7 @@ from autograd.calculus.lookup import entry
 from autograd.compiler.deferring import derivative
 from autograd.compiler.graph import Node, Term
 from autograd.compiler.lowering import SMALL_POWERS
-from autograd.compiler.reverse import has_no_slope
-from autograd.compiler.trace import variable
-from autograd.support.calling import Function
+from autograd.compiler.trace import detach, variable
 
 EDGE = 6  # a group joins one that has at least so many times its nodes
 
@@ -48,7 +45,8 @@ class Group:
         return self
 
     def __repr__(self) -> str:
-        return f"<group of {len(self.nodes)} × {self.signature[0] if self.signature else 'leaf'}>"
+        op = self.nodes[0].operation if self.nodes else None
+        return f"<{len(self.nodes)} × {op.name}>" if op else "<leaves>"
 
 
 def find_groups(
@@ -145,20 +143,6 @@ def _reached(order: list[Node], losses: Iterable[Term]) -> set[Term]:
     """The nodes that get a gradient. In a block with them, another's 0 × ∞ could spoil it."""
     reached = {*losses, *[node.inputs[0] for node in order if node.operation is derivative]}
     for node in reversed(order):
-        if node.operation and node in reached:
-            if flat := _flat_operands(node.operation):
-                reached.update([x for i, x in enumerate(node.inputs) if i not in flat])
-            else:
-                reached.update(node.inputs)
+        if node.operation is not detach and node in reached:
+            reached.update(node.inputs)
     return reached
-
-
-@cache
-def _flat_operands(op: Function) -> set[int]:
-    """The positions of the operands to which this op hands no gradient."""
-    if op is entry:
-        return {0}
-    if op is derivative or op.arity is None:
-        return set()
-    partials = op.partials(*[Node() for _ in range(op.arity + 1)])
-    return {i for i, partial in enumerate(partials) if has_no_slope(op, partial)}

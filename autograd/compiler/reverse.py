@@ -7,6 +7,7 @@ from autograd import ops
 from autograd.backward import backpropagate
 from autograd.compiler.blocks import BlockOp, Shares, Transpose
 from autograd.compiler.graph import Node, Term, ancestors
+from autograd.compiler.trace import detach
 from autograd.support.calling import Function
 from autograd.support.nodes import dependents
 
@@ -23,11 +24,6 @@ def differentiate(root: Term, wrt: Sequence[Node]) -> dict[Node, Term]:
             steps.append(_Step(node.serial, _GIVEN, *zip(*links)) if links else _Step(node.serial))
     grads = cast("dict[int, Term | Shares]", backpropagate(steps[::-1]) if steps else {})
     return {x: _finished(grads.get(x.serial, 0.0)) for x in wrt}
-
-
-def has_no_slope(op: Function, partial: object) -> bool:
-    """Whether a rule hands on nothing at all, as floor's does. A product with 0 may be 0 × ∞."""
-    return partial == 0.0 and op is not ops.multiply
 
 
 class _Slope(NamedTuple):
@@ -54,17 +50,17 @@ _GIVEN = ops.Op("given", ops.positive.value, lambda *slopes: slopes)
 def _links(node: Node, moving: set[int]) -> list[tuple[Node, _Slope]]:
     op = node.operation
     takers = [x if isinstance(x, Node) and x.serial in moving else None for x in node.inputs]
-    if op is None or not any(takers):
+    if op is None or op is detach or not any(takers):
         return []
     if isinstance(op, BlockOp):
         transposes = op.transposes(*node.inputs)
     else:
-        transposes = [None if has_no_slope(op, p) else _times(p) for p in op.partials(*node.point)]
+        transposes = [*map(_times, op.partials(*node.point))]
     return [(x, _Slope(transpose)) for x, transpose in zip(takers, transposes) if x and transpose]
 
 
 def _times(partial: Term) -> Transpose:
-    return lambda grad: grad if partial == 1.0 else grad * partial
+    return lambda grad: grad * partial
 
 
 def _finished(grad: Term | Shares) -> Term:

@@ -9,7 +9,6 @@ import numpy as np
 from autograd import ops
 from autograd.calculus.lookup import entry
 from autograd.compiler import grids
-from autograd.compiler.blocks import Move, Route
 from autograd.compiler.deferring import derivative
 from autograd.compiler.graph import Node, Term, ancestors
 from autograd.compiler.groups import Group, find_groups
@@ -62,7 +61,7 @@ class Plan:
             assert op
             if op is derivative:
                 self._place_derivatives(sheets, group, gradients)
-            elif op is not entry and _is_narrow(group, rows):
+            elif op not in (entry, variable) and _is_narrow(sheets, group):
                 for node in group.nodes:
                     sheets.add(_scalar(sheets, op, node), [node], group.by_row)
             else:
@@ -124,15 +123,16 @@ class Plan:
         return all(owners.get(root, root) is root for root in roots)
 
 
-def _is_narrow(group: Group, rows: int) -> bool:
-    if len(group.nodes) >= NARROW or (group.by_row and rows > 1):
+def _is_narrow(sheets: Sheets, group: Group) -> bool:
+    if len(group.nodes) >= NARROW or (group.by_row and sheets.rows > 1):
         return False
+    last = group.nodes[0].inputs[-grids.SHORT_SUM - 1 :]
+    if len(last) > grids.SHORT_SUM and sheets.is_run(last):
+        return False  # a sum over a block
     return sum([len(node.inputs) for node in group.nodes]) <= FEW_OPERANDS
 
 
 def _scalar(sheets: Sheets, op: Function, node: Node) -> Term:
-    if op is variable:
-        return _copy(sheets.one(node.inputs[0]), 1)
     operands = tuple(map(sheets.one, node.inputs))
     if op is ops.dot:
         ws, xs, bias = ops.split_dot(operands)
@@ -158,13 +158,10 @@ def _place_cells(sheets: Sheets, nodes: list[Node], by_row: bool) -> None:
 
 
 def _place_variables(sheets: Sheets, nodes: list[Node], by_row: bool) -> None:
+    """They get a block of their own, which can be differentiated by."""
     block = sheets.gather([node.inputs[0] for node in nodes], by_row)
-    sheets.add(_copy(block, len(nodes) * (sheets.rows if by_row else 1)), nodes, by_row)
-
-
-def _copy(block: Term, size: int) -> Node:
-    """A node of its own, which can be differentiated by."""
-    return Node(Move(size, [Route(np.arange(size), np.arange(size))]), (block,), size)
+    size = len(nodes) * (sheets.rows if by_row else 1)
+    sheets.add(Node(ops.positive, (block,), size), nodes, by_row)
 
 
 _PLACERS: dict[Function, Callable[[Sheets, list[Node], bool], None]] = {
