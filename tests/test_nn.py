@@ -74,32 +74,6 @@ def test_softmax_does_not_overflow(largest):
     assert_allclose(nn.softmax(logits), special.softmax(logits))
 
 
-# Three steps down w²/2 from w = 1, as PyTorch 2.13 takes them in float64.
-@pytest.mark.parametrize(
-    ("kind", "settings", "expected"),
-    [
-        (nn.SGD, {"lr": 0.1}, 0.729),
-        (nn.SGD, {"lr": 0.1, "momentum": 0.9, "weight_decay": 0.5}, 0.26312499999999983),
-        (nn.Adam, {}, 0.9970000960801475),
-        (
-            nn.Adam,
-            {"lr": 0.3, "betas": (0.5, 0.7), "eps": 0.1, "weight_decay": 0.5},
-            0.2126280941907326,
-        ),
-    ],
-)
-@pytest.mark.parametrize("zero_grad", [False, True])
-def test_optimisers_follow_pytorch_with_or_without_zero_grad(kind, settings, expected, zero_grad):
-    w, frozen = Value(1), Value(0.5)
-    optimizer = kind([w, w], **settings)
-    for _ in range(3):
-        if zero_grad:
-            optimizer.zero_grad()
-        (frozen * w * w).backward()
-        optimizer.step()
-    assert (w.data, w.grad, frozen.data) == (pytest.approx(expected, rel=1e-14), 0, 0.5)
-
-
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
 def test_a_copied_model_and_optimiser_go_on_as_the_originals_do(clone):
     model = nn.MLP([1, 2, 1], seed=0)

@@ -1,4 +1,4 @@
-"""An optimiser's state: saved, loaded, and kept whole when a step fails."""
+"""An optimiser's steps, and its state: saved, loaded, and kept whole when a step fails."""
 
 import copy
 import json
@@ -88,3 +88,29 @@ def test_fit_refuses_to_compile_a_rule_that_reads_the_count_from_its_optimiser()
     model = nn.MLP([1, 1], seed=0)
     with pytest.raises(TraceError, match=r"\.steps"):
         nn.fit(model, [[1]], [1], Decaying(model.parameters(), 0.1), jit=True)
+
+
+# Three steps down w²/2 from w = 1, as PyTorch 2.13 takes them in float64.
+@pytest.mark.parametrize(
+    ("kind", "settings", "expected"),
+    [
+        (nn.SGD, {"lr": 0.1}, 0.729),
+        (nn.SGD, {"lr": 0.1, "momentum": 0.9, "weight_decay": 0.5}, 0.26312499999999983),
+        (nn.Adam, {}, 0.9970000960801475),
+        (
+            nn.Adam,
+            {"lr": 0.3, "betas": (0.5, 0.7), "eps": 0.1, "weight_decay": 0.5},
+            0.2126280941907326,
+        ),
+    ],
+)
+@pytest.mark.parametrize("zero_grad", [False, True])
+def test_optimisers_follow_pytorch_with_or_without_zero_grad(kind, settings, expected, zero_grad):
+    w, frozen = Value(1), Value(0.5)
+    optimizer = kind([w, w], **settings)
+    for _ in range(3):
+        if zero_grad:
+            optimizer.zero_grad()
+        (frozen * w * w).backward()
+        optimizer.step()
+    assert (w.data, w.grad, frozen.data) == (pytest.approx(expected, rel=1e-14), 0, 0.5)

@@ -343,3 +343,19 @@ def test_the_core_is_short_and_names_no_upper_part():
     assert not re.search(
         r"\b(autograd\.calculus|checking|viz|compiler?|nn|jit|trace|numpy)\b", text, re.I
     )
+
+
+@pytest.mark.parametrize("n", range(6))
+@pytest.mark.parametrize("has_bias", [False, True])
+def test_dot_of_any_length_gives_each_factor_the_other(n, has_bias):
+    ws, xs, bias = [*range(2, 2 + n)], [10**i for i in range(n)], [0.5] * has_bias
+
+    def f(unused, *operands):
+        return unused * 0 + ag.dot(operands[:n], operands[n : n + n], *operands[n + n :])
+
+    total = sum(w * x for w, x in zip(ws, xs)) + sum(bias)
+    assert both(f, 1, *ws, *xs, *bias) == (total, 0, *xs, *ws, *[1] * has_bias)
+
+
+def test_a_function_has_its_own_docstring():
+    assert "square root" in ag.sqrt.__doc__ and "operation" in ag.ops.add.__doc__
