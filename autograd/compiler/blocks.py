@@ -164,7 +164,7 @@ class Product(BlockOp):
     def name(self) -> str:  # type: ignore[override]
         a = f"({self.depth}×{self.height})ᵀ" if self.flip_a else f"{self.height}×{self.depth}"
         b = f"({self.width}×{self.depth})ᵀ" if self.flip_b else f"{self.depth}×{self.width}"
-        return f"product[{f'{self.count} of ' * (self.count > 1)}{a} @ {b}]"
+        return f"product<{f'{self.count} of ' * (self.count > 1)}{a} @ {b}>"
 
     @property
     def size(self) -> int:
