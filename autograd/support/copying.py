@@ -12,7 +12,7 @@ from autograd.ops import TABLE, Op
 if TYPE_CHECKING:
     from autograd.value import Value
 
-FIELDS = "raw_data", "raw_grad", "operation", "inputs", "point", "label", "group"
+FIELDS = "raw_data", "operation", "inputs", "point", "raw_grad", "label", "group"
 
 
 class Copied(set[int]):
@@ -44,12 +44,11 @@ def reduce_value(node: Any) -> tuple[object, ...]:
     return _rebuild, (type(node), earlier, *fields), getattr(node, "__dict__", None)
 
 
-def _rebuild(kind: type[Value], _earlier: object, *fields: object) -> Value:
-    node = object.__new__(kind)
-    # A subclass may take other arguments. Value's own __init__ gives the copy its serial number.
-    next(base for base in reversed(kind.__mro__) if "serial" in vars(base)).__init__(node, 0.0)  # type: ignore[misc]
-    for name, field in zip(FIELDS, fields):
-        setattr(node, name, field)
+def _rebuild(kind: type[Value], _earlier: object, *fields: Any) -> Value:
+    from autograd.value import record  # which imports this file
+
+    node = record(object.__new__(kind), *fields[:4])
+    node.raw_grad, node.label, node.group = fields[4:]
     return node
 
 
