@@ -7,6 +7,7 @@ their set-up left out.
 
 import sys
 from functools import partial
+from itertools import product
 from statistics import geometric_mean
 
 import numpy as np
@@ -153,15 +154,16 @@ class Spelled(nn.Module):
 
 def compare_spellings():
     others = [f"`{name}`, times as fast" for name in [*SPELLINGS][1:]]
-    table("your own network, batch", "`dot`, µs a step", *others)
-    for case in [Case((1, 16, 1), 16), Case((36, 24, 20), 1), Case((64, 30, 30, 10), 10)]:
+    table("your own network, batch", "epochs in a call", "`dot`, µs a step", *others)
+    cases = [Case((1, 16, 1), 16), Case((36, 24, 20), 1), Case((64, 30, 30, 10), 10)]
+    for case, epochs in product(cases, [EPOCHS, 5 * EPOCHS]):  # each call runs one row eagerly
         _, weights, X, T = problem(case)
         models = [Spelled(layer, weights) for layer in SPELLINGS.values()]
-        runs = [partial(ours(case, model, X, T), jit=True) for model in models]
+        runs = [partial(ours(case, model, X, T, epochs), jit=True) for model in models]
         losses = [run().loss[-1] for run in runs]
         assert np.allclose(losses, losses[0], rtol=1e-9)
-        dot, *times = side_by_side(*runs, rounds=5)
-        row(case, dot * 1e6 * case.batch / (ROWS * EPOCHS), *[dot / time for time in times])
+        dot, *times = side_by_side(*runs, rounds=3, duration=0.1)
+        row(case, epochs, dot * 1e6 * case.batch / (ROWS * epochs), *[dot / time for time in times])
 
 
 if __name__ == "__main__":

@@ -16,10 +16,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 import autograd as ag
 import nn
 from autograd.compiler import executable
-from autograd.compiler.blocks import Lookup, Move, Product, Route
+from autograd.compiler.blocks import Lookup, Move, Product
 from autograd.compiler.executable import Executable, address
 from autograd.compiler.graph import Node
 from autograd.compiler.llvm import machine
+from autograd.compiler.routes import Route, Stride
 from autograd.compiler.schedule import Place
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it uses mprotect and fork")
@@ -75,17 +76,25 @@ def random_route(random):
     for _ in range(random.integers(4)):
         steps = np.arange(random.choice([2, 3, 11]))[:, None] * random.choice([0, 1, 1, 5], 2)
         cells = (cells[:, None] + steps).reshape(-1, 2)
-    return Route(*(cells - cells.min(0)).T)
+    cells -= cells.min(0)
+    steps = (cells.max(0) + 1) * random.choice([0, 1, 1], 2)
+    return Route(*cells.T, Stride(int(random.choice([1, 1, 3, 9])), *steps.tolist()))
+
+
+def cells_on(route, side):
+    cells, step = [route.sources, route.targets][side], route.rows[1 + side]
+    return [row * step + cell for row in range(route.rows.times) for cell in cells]
 
 
 def test_moves_along_any_routes_match_numpy(any_processor):
     random, cases = np.random.default_rng(0), []
     for _ in range(25):
         routes = [random_route(random) for _ in range(random.integers(1, 3))]
-        operands = [random.random(route.sources.max() + 1) for route in routes]
-        expected = np.zeros(max(route.targets.max() for route in routes) + 1)
-        for x, route in zip(operands, routes):
-            np.add.at(expected, route.targets, x[route.sources])
+        ends = [[cells_on(route, side) for side in (0, 1)] for route in routes]
+        operands = [random.random(max(sources) + 1) for sources, _ in ends]
+        expected = np.zeros(max(max(targets) for _, targets in ends) + 1)
+        for x, (sources, targets) in zip(operands, ends):
+            np.add.at(expected, targets, x[sources])
         cases.append((Move(len(expected), routes), operands, expected))
     long = Route(np.arange(1003), np.zeros(1003, int))
     assert_results([*cases, (Move(1, [long]), [np.arange(1003)], 1003 * 1002 / 2)])

@@ -9,16 +9,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from autograd.compiler.graph import Node, Term
+from autograd.compiler.routes import Route, Stride
 from autograd.support.calling import Function
 
-Indices = NDArray[np.int64]
 Doubles = NDArray[np.float64]
+CELL = np.arange(1)
 
 
 class BlockOp(Function):
@@ -65,13 +65,6 @@ class Rows(BlockOp):
         return self.height * self.width
 
 
-class Route(NamedTuple):
-    """Cell `sources[i]` of one block goes to cell `targets[i]` of another."""
-
-    sources: Indices
-    targets: Indices
-
-
 @dataclass(eq=False, repr=False)
 class Move(BlockOp):
     """Start from zeros, and add each operand's cells along its route.
@@ -90,13 +83,10 @@ class Move(BlockOp):
     @cached_property
     def window(self) -> tuple[int, int] | None:
         """(first, step) if this only shows a stretch of its operand, or with step 0 one cell."""
-        if len(self.routes) != 1 or len(self.routes[0].targets) != self.size:
+        if len(self.routes) != 1 or len(self.routes[0]) != self.size:
             return None
-        (sources, targets), cells = self.routes[0], np.arange(self.size)
-        step = 1 if self.size == 1 else int(sources[1] - sources[0])
-        if step in (0, 1) and (targets == cells).all():
-            return (int(sources[0]), step) if (sources == sources[0] + step * cells).all() else None
-        return None
+        _, starts, run = pattern = self.routes[0].pattern
+        return (int(starts[0, 0]), run.source) if pattern.is_one_run and run.target else None
 
     def of(self, *operands: Term) -> Term:
         first = operands[0]
@@ -104,16 +94,14 @@ class Move(BlockOp):
             if first.size == self.size and self.window == (0, 1):
                 return first
         elif len(operands) == 1:
-            counts = np.bincount(self.routes[0].targets, minlength=self.size)
+            counts = np.bincount(self.routes[0].all_targets(), minlength=self.size)
             if (counts == counts[0]).all():
                 return first * int(counts[0])
         return super().of(*operands)
 
     def transposes(self, *operands: Term) -> Sequence[Transpose | None]:
         return [
-            partial(Shares, x.size, Route(route.targets, route.sources))
-            if isinstance(x, Node)
-            else None
+            partial(Shares, x.size, route.backward()) if isinstance(x, Node) else None
             for x, route in zip(operands, self.routes)
         ]
 
@@ -139,7 +127,7 @@ class Shares:
     __radd__ = __add__
 
     @cached_property
-    def total(self) -> Term:
+    def block(self) -> Term:
         return self.whole + Move(self.size, self.routes).of(*self.grads)
 
 
@@ -201,12 +189,21 @@ class Product(BlockOp):
         return [by_a, by_b, by_bias][: len(operands)]
 
 
+def total(block: Term, size: int) -> Term:
+    """The sum of a block's cells."""
+    return Move(1, [Route(CELL, CELL, Stride(size, 1, 0))]).of(block)
+
+
+def spread(cell: Term, size: int) -> Term:
+    """A block that is full of one cell."""
+    return Move(size, [Route(CELL, CELL, Stride(size, 0, 1))]).of(cell)
+
+
 @lru_cache(maxsize=16)  # so that two transposes of one block are seen to be the same
 def _turn(count: int, height: int, width: int) -> Move:
-    cells = np.arange(count * height * width)
-    return Move(
-        len(cells), [Route(cells.reshape(count, height, width).swapaxes(1, 2).ravel(), cells)]
-    )
+    size, cells = height * width, np.arange(height * width)
+    route = Route(cells.reshape(height, width).T.ravel(), cells, Stride(count, size, size))
+    return Move(count * size, [route])
 
 
 @dataclass(frozen=True, repr=False)

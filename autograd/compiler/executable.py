@@ -6,11 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from autograd.compiler.blocks import Doubles, Indices
+from autograd.compiler.blocks import Doubles
 from autograd.compiler.graph import Node
 from autograd.compiler.llvm import machine
 from autograd.compiler.llvm.emit import emit
 from autograd.compiler.lowering import lower
+from autograd.compiler.routes import Indices
 from autograd.compiler.schedule import Assignments, Place, Schedule, aligned
 
 CACHED_LENGTH = 1_000_000  # characters of IR; a longer text is not kept as a key

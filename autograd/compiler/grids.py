@@ -13,8 +13,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from autograd import ops
-from autograd.compiler.blocks import Lookup, Product, Route
+from autograd.compiler.blocks import Lookup, Product
 from autograd.compiler.graph import Node, Term
+from autograd.compiler.routes import Route
 from autograd.compiler.sheets import Sheet, Sheets
 
 T = TypeVar("T")

@@ -2,9 +2,7 @@
 
 import ctypes
 
-import numpy as np
-
-from autograd.compiler.blocks import Move, Route
+from autograd.compiler.blocks import total
 from autograd.compiler.executable import Executable, lay_out
 from autograd.compiler.graph import Node
 from autograd.compiler.trace import Trace
@@ -23,8 +21,7 @@ class Native:
         assignments = []
         if count:
             block = plan.blocks([inputs])
-            total = Move(1, [Route(np.arange(count), np.zeros(count, np.int64))])
-            assignments = [(outputs, block), (check, total.of(block * 0.0))]
+            assignments = [(outputs, block), (check, total(block * 0.0, count))]
         self.captured = [value for block in plan.stored for value in plan.values(block)]
         leaves = lay_out([inputs, *plan.stored], "inputs") | lay_out([outputs, check], "outputs")
         self.executable = Executable(assignments, leaves, {"inputs": 0, "outputs": 0})

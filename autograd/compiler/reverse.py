@@ -64,4 +64,4 @@ def _times(partial: Term) -> Transpose:
 
 
 def _finished(grad: Term | Shares) -> Term:
-    return grad.total if isinstance(grad, Shares) else grad
+    return grad.block if isinstance(grad, Shares) else grad

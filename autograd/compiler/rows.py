@@ -23,13 +23,14 @@ class RowMap:
 
     def __init__(self, row: Trace) -> None:
         plan, self.widths = Plan(row, has_rows=True), (len(row.inputs), len(row.outputs))
-        inputs, outputs = (Node(size=TILE_ROWS * width) for width in self.widths)
-        block = plan.blocks([inputs], TILE_ROWS)
+        self.tall = tall = plan.tile_rows(TILE_ROWS)
+        inputs, outputs = (Node(size=tall * width) for width in self.widths)
+        block = plan.blocks([inputs], tall)
         stored = lay_out(plan.stored, "captured", is_aligned=True)
         leaves = stored | lay_out([inputs], "inputs") | lay_out([outputs], "outputs")
         steps = {"captured": 0, "inputs": inputs.size, "outputs": outputs.size}
         self.executable = Executable([(outputs, block)], leaves, steps)
-        self.share = TILE_ROWS * max(1, SHARE_WORK // (TILE_ROWS * plan.work()))  # in rows
+        self.share = tall * max(1, SHARE_WORK // (tall * plan.work()))  # in rows
 
         # Values are quickest to read in the order of their making, which is their order in memory.
         values = [value for leaf in stored for value in plan.values(leaf)]
@@ -38,20 +39,20 @@ class RowMap:
         self.last: tuple[list[float], ctypes.c_void_p] = [], address(allocate(0))
 
     def __call__(self, table: Doubles) -> Doubles:
-        table = np.ascontiguousarray(table, float).reshape(-1, self.widths[0])
-        if (height := len(table)) < TILE_ROWS:
-            return self(np.resize(table, (TILE_ROWS, self.widths[0])))[:height]
-        whole, code = height - height % TILE_ROWS, self.executable
+        table, tall = np.ascontiguousarray(table, float).reshape(-1, self.widths[0]), self.tall
+        if (height := len(table)) < tall:
+            return self(np.resize(table, (tall, self.widths[0])))[:height]
+        whole, code = height - height % tall, self.executable
         shares = [(row, min(self.share, whole - row)) for row in range(0, whole, self.share)]
         if height > whole:  # the last tile overlaps the one before it
-            shares.append((height - TILE_ROWS, TILE_ROWS))
+            shares.append((height - tall, tall))
         results, captured, unfinished = np.empty((height, self.widths[1])), self._read(), {*shares}
 
         def work(waiting: Iterable[tuple[int, int]]) -> None:
             memory, inputs, outputs = code.borrow_memory(), table.ctypes.data, results.ctypes.data
             for row, count in filter(unfinished.__contains__, waiting):
                 starts = inputs + 8 * row * self.widths[0], outputs + 8 * row * self.widths[1]
-                code.run(memory, code.constants, captured, *starts, count // TILE_ROWS)
+                code.run(memory, code.constants, captured, *starts, count // tall)
                 unfinished.discard((row, count))
             code.spare.append(memory)
 

@@ -1,13 +1,14 @@
 """Where each scalar node lies in the graph of blocks, and how to gather any list of them."""
 
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import filterfalse
 
 import numpy as np
 
-from autograd.compiler.blocks import Constant, Indices, Move, Route
+from autograd.compiler.blocks import Constant, Move
 from autograd.compiler.graph import Node, Term
+from autograd.compiler.routes import Indices, Route, Stride
 
 
 @dataclass(eq=False, slots=True)
@@ -82,12 +83,12 @@ class Sheets:
 
     def move(self, parts: Sequence[tuple[Sheet, Route]], width: int, by_row: bool) -> Term:
         """Follow routes between columns, in each row. A sheet of one row serves all rows."""
-        rows = np.arange(self.rows if by_row else 1)[:, None]
+        rows = self.rows if by_row else 1
         routes = [
-            Route((rows * sheet.width * sheet.by_row + a).ravel(), (rows * width + b).ravel())
-            for sheet, (a, b) in parts
+            replace(route, rows=Stride(rows, sheet.width if sheet.by_row else 0, width))
+            for sheet, route in parts
         ]
-        return Move(len(rows) * width, routes).of(*[sheet.block for sheet, _ in parts])
+        return Move(rows * width, routes).of(*[sheet.block for sheet, _ in parts])
 
     def is_run(self, terms: Sequence[Term]) -> bool:
         """Whether these lie side by side already, in this order."""

@@ -22,6 +22,7 @@ from autograd.value import Value
 
 # A group with fewer nodes than this, and few operands, is not worth a loop: it stays as scalars.
 NARROW, FEW_OPERANDS = 8, 64
+TILE_CELLS, FEWEST_ROWS = 250_000, 8
 
 
 class Plan:
@@ -69,6 +70,13 @@ class Plan:
         output = sheets.gather(self.outputs, self.has_rows)
         sheets.store(self.trained)  # an optimiser may move even a parameter that nothing uses
         return output
+
+    def tile_rows(self, most: int) -> int:
+        """How many rows to do at once: fewer if a row has very many nodes."""
+        cells = sum(len(group.nodes) for group in self.groups if group.by_row)
+        while most > FEWEST_ROWS and most * cells > TILE_CELLS:
+            most //= 2
+        return most
 
     def work(self) -> int:
         """About how long one row takes, in the time of reading one operand of a product."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from autograd.backward import topological_order
-from autograd.compiler.blocks import Move, Route, Rows
+from autograd.compiler.blocks import Rows, spread, total
 from autograd.compiler.executable import Executable, cells_of, lay_out
 from autograd.compiler.graph import Node, Rewriter, Term, ancestors
 from autograd.compiler.reverse import differentiate
@@ -49,8 +49,10 @@ class Descent:
     ) -> None:
         _check(row, rule, params)
         plan = Plan(row, has_rows=True, trained=params)
-        work = plan.work() * min(batch, TILE_ROWS)
-        self.calls = _calls(height, batch, max(1, CALL_WORK // work))
+        tall = plan.tile_rows(TILE_ROWS)
+        self.calls = _calls(
+            height, batch, tall, max(1, CALL_WORK // (plan.work() * min(batch, tall)))
+        )
         tiles = dict.fromkeys(call.tile for call in self.calls)
         widths = {"inputs": width, "targets": len(row.inputs) - width}
         losses = {
@@ -59,7 +61,7 @@ class Descent:
         }
         trained = [block for block, leaves in plan.stored.items() if leaves[0] in plan.trained]
         fixed = [block for block, leaves in plan.stored.items() if leaves[0] not in plan.trained]
-        state = _State(rule, trained, keeps_sums=batch > TILE_ROWS)
+        state = _State(rule, trained, keeps_sums=batch > tall)
         places = lay_out([*state.leaves(), *fixed], "memory", is_aligned=True)
         self.executables = {
             tile: Executable(
@@ -96,8 +98,9 @@ class _State:
 
     def assignments(self, losses: Term, tile: Tile) -> Assignments:
         grads, sums = differentiate(losses, self.weights), self.sums
-        total = Move(1, [Route(np.arange(tile.rows), np.zeros(tile.rows, np.int64))]).of(losses)
-        changes: list[tuple[Node | None, Term]] = [(self.loss, self.loss + total)]
+        changes: list[tuple[Node | None, Term]] = [
+            (self.loss, self.loss + total(losses, tile.rows))
+        ]
         if not tile.batch:
             return changes + [(sums[w], sums[w] + grad) for w, grad in grads.items()]
         step = self.step + 1.0
@@ -117,8 +120,7 @@ class _State:
         return dict(zip(once, Rewriter(dict(zip(given, [self.lr, step])))(once)))
 
     def _update(self, w: Node, grad: Term, shared: Mapping[Node, Term]) -> Assignments:
-        spread = Move(w.size, [Route(np.zeros(w.size, np.int64), np.arange(w.size))])
-        given = {node: spread.of(x) for node, x in shared.items()}
+        given = {node: spread(x, w.size) for node, x in shared.items()}
         given |= dict(zip(self.rule.inputs[2:], [w, grad]))
         given |= {self.rule.inputs[4 + slot]: kept[w] for slot, kept in self.memory.items()}
         weight, *memory = Rewriter(given)(self.rule.outputs)
@@ -143,15 +145,15 @@ def _slots_in_use(rule: Trace) -> list[int]:
     return [slot for slot, (old, new) in enumerate(pairs) if old in read or new is not old]
 
 
-def _calls(height: int, batch: int, most: int) -> list[Call]:
-    """Cut an epoch into calls of at most `most` tiles each."""
+def _calls(height: int, batch: int, tall: int, most: int) -> list[Call]:
+    """Cut an epoch into calls of at most `most` tiles, each of at most `tall` rows."""
     calls, start = [], 0
     while start < height:
         size = min(batch, height - start)
-        full, rest = divmod(size - 1, TILE_ROWS)
+        full, rest = divmod(size - 1, tall)
         for done in range(0, full, most):
-            calls.append(Call(Tile(TILE_ROWS, 0), start + done * TILE_ROWS, min(most, full - done)))
+            calls.append(Call(Tile(tall, 0), start + done * tall, min(most, full - done)))
         repeats = 1 if full else min(most, (height - start) // size)
-        calls.append(Call(Tile(rest + 1, size), start + full * TILE_ROWS, repeats))
+        calls.append(Call(Tile(rest + 1, size), start + full * tall, repeats))
         start += repeats * size
     return calls

@@ -11,7 +11,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from autograd.compiler.blocks import Doubles, Indices
+from autograd.compiler.blocks import Doubles
+from autograd.compiler.routes import Indices
 
 Operand = str | float  # a register's name, or a constant
 Address = str | float  # a pointer's name, or the constant that is found at every address

@@ -10,13 +10,12 @@ from functools import partial
 
 import numpy as np
 
-from autograd.compiler.blocks import Constant, Lookup, Move, Product, Route, Rows
+from autograd.compiler.blocks import Constant, Lookup, Move, Product, Rows
 from autograd.compiler.graph import Node, Term
 from autograd.compiler.llvm import moves, products
 from autograd.compiler.llvm.arithmetic import apply
 from autograd.compiler.llvm.code import Address, Code, Module, Operand
 from autograd.compiler.llvm.machine import Target
-from autograd.compiler.patterns import find_pattern
 from autograd.compiler.schedule import Loop, Place, Schedule
 
 FUNCTION_LENGTH = 1000  # lines
@@ -105,27 +104,24 @@ class _Writer:
 
     def _move(self, node: Node, op: Move) -> None:
         """A route may store, rather than add, if nothing has reached its cells before."""
-        patterns, adding = [*map(find_pattern, op.routes)], []
-        reached, stored = np.zeros(op.size, bool), 0
-        for (_, targets), pattern in zip(op.routes, patterns):
-            stores = len(targets) // (1 if pattern.run.target else pattern.run.times)
-            is_first = not reached[targets].any() and len(np.unique(targets)) == stores
-            adding.append(not is_first)
-            reached[targets], stored = True, stored + stores * is_first
+        reached, stored, adding = np.zeros(op.size, bool), 0, []
+        for route in op.routes:
+            targets = route.all_targets()
+            adding.append(adds := bool(reached[targets].any()) or not route.visits_once())
+            reached[targets], run = True, route.pattern.run
+            stored += 0 if adds else len(route) // (1 if run.target else run.times)
         if stored < op.size:
             with self._function(is_wanted=op.size > 1) as code:
                 moves.fill(code, self._address(node), op.size, self.target.lanes)
-        for x, route, pattern, adds in zip(node.inputs, op.routes, patterns, adding):
-            with self._function(is_wanted=len(route.sources) > 2) as code:
+        for x, route, adds in zip(node.inputs, op.routes, adding):
+            with self._function(is_wanted=len(route) > 2) as code:
                 # Counted from their first cells, routes of one shape get the same function.
-                sources, targets = pattern.starts
-                ends = self._address(x, int(sources[0])), self._address(node, int(targets[0]))
-                starts = Route(sources - sources[0], targets - targets[0])
+                first = route.pattern.starts[0]
+                pattern = route.pattern._replace(starts=route.pattern.starts - first)
+                ends = self._address(x, int(first[0])), self._address(node, int(first[1]))
                 table: Address = 0.0
-                if len(sources) > moves.UNROLLED:
-                    offset = self.module.keep(np.stack(starts, axis=1))
-                    table = self._pointer(Place("constants", offset))
-                pattern = pattern._replace(starts=starts)
+                if len(pattern.starts) > moves.UNROLLED:
+                    table = self._pointer(Place("constants", self.module.keep(pattern.starts)))
                 moves.follow(code, pattern, *ends, table, adds, self.target.lanes)
 
     @contextmanager

@@ -7,7 +7,7 @@ from autograd import ops
 from autograd.compiler.blocks import Lookup, Rows
 from autograd.compiler.llvm.arithmetic import apply
 from autograd.compiler.llvm.code import Address, Code, Index, Operand, double, literal
-from autograd.compiler.patterns import Pattern, Stride
+from autograd.compiler.routes import Pattern, Stride
 
 UNROLLED = 8  # runs; more of them are listed in a table
 
@@ -73,11 +73,10 @@ def _checked(code: Code, index: Operand, depth: int) -> tuple[str, str]:
 
 
 def _starts(code: Code, pattern: Pattern, table: Address) -> Iterator[tuple[Index, Index]]:
-    sources, targets = pattern.starts
-    if len(sources) <= UNROLLED:
-        yield from zip(sources.tolist(), targets.tolist())
+    if len(pattern.starts) <= UNROLLED:
+        yield from pattern.starts.tolist()
         return
-    for k in code.each(len(sources)):
+    for k in code.each(len(pattern.starts)):
         pair = code.at(table, k, 2)
         yield code.index(pair, 0), code.index(pair, 1)
 
