@@ -38,6 +38,7 @@ def _any_entry(table: Sequence[Entry], index: Value) -> Entry:
         raise TraceError(
             f"take needs rows of one shape to be compiled ({error}): pad them, or run without jit"
         ) from None
+    index = +index  # a float from here on, even if the argument is one of NumPy's small ints
     position = ops.where(-index, index + len(table), index)  # -1 is the last entry
     return cast(Entry, tree.refill(first, [entry(position, *column) for column in zip(*rows)]))
 

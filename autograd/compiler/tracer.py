@@ -1,11 +1,12 @@
 """The listener of a trace. It refuses whatever would tie the graph to one call's numbers."""
 
+import dis
 import operator
 from collections.abc import Callable
 from typing import TypeVar
 
 from autograd import ops
-from autograd.calculus import lookup
+from autograd.calculus import lookup, refusals
 from autograd.calculus.comparisons import Test, Truth, compare
 from autograd.support import tree
 from autograd.support.authors import Author, author_of_code
@@ -16,8 +17,9 @@ R = TypeVar("R")
 MAX_NODES = 2_000_000
 MAX_SIZE = 10_000_000  # a node counts as 2, and each of its operands as 1
 CHOOSE = (
-    "choose with where(c, a, b), np.where, maximum or minimum, and build an array of Values "
-    "with np.stack rather than np.array or np.asarray"
+    "choose with where(c, a, b), np.where, maximum or minimum, hand NumPy np.stack(items) rather "
+    "than a list or np.array(items), pass a flag as True or False, or return the number and "
+    "decide outside"
 )
 
 
@@ -113,15 +115,25 @@ class Tracer(Listener):
     def on_hash(self, proceed: Callable[[Value], int], node: Value) -> int:
         """Values hash by identity, so a user's `k in {2, 4}` would be false for every k."""
         if node.serial >= self.since and node.operation:
-            refuse("looking a number up in a dict or set", "use take(table, index) or where")
+            refuse(
+                "looking a number up in a dict, a set or a cache",
+                "use take(table, index) or where, and leave out lru_cache",
+            )
         return proceed(node)
 
     def on_bool(self, proceed: object, node: Value) -> None:
-        refuse("branching on a number (if, and, or, max or min)", CHOOSE)
+        refuse("branching on a number (if, assert, and, or, max, min or sorting)", CHOOSE)
 
     def on_float(self, proceed: object, node: Value) -> None:
+        frame = refusals.caller()
+        if dis.opname[frame.f_code.co_code[frame.f_lasti]] in ("STORE_SUBSCR", "STORE_SLICE"):
+            refuse(
+                "storing a number of the trace in an array of floats, or at an index that is one,",
+                "make the array inside with np.zeros(n, dtype=object) or np.stack(items), keep "
+                "lasting state in Values, and close over indices",
+            )
         refuse(
-            "using a number of the trace in float, int, range, math or as an index",
+            "using a number of the trace in float, int, range, math, round or as an index",
             "write exp(x) for math.exp(x) and take(table, i) for table[i], leave out float(), "
             "and close over counts",
         )

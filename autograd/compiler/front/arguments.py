@@ -1,6 +1,7 @@
 """Split a call's arguments into numbers, which are the trace's inputs, and all that is fixed."""
 
 import struct
+from collections import OrderedDict
 from collections.abc import Iterator
 from enum import Enum
 from numbers import Number
@@ -10,7 +11,9 @@ import numpy as np
 
 from autograd.compiler.front.contents import SCALARS
 from autograd.support import tree
+from autograd.support.authors import Author, author_of_class
 from autograd.support.floats import real
+from autograd.support.listening import TraceError
 from autograd.value import Value
 
 T = TypeVar("T")
@@ -33,25 +36,31 @@ def flatten(x: Any, numbers: list[bytes], objects: list[object]) -> object:
         numbers.append(pack(x))
         return None
     if kind is np.ndarray or kind is np.memmap:
-        if x.dtype is not FLOAT and x.dtype == bool:
+        if x.dtype is FLOAT:
+            numbers.append(x.tobytes())
+            return x.shape
+        if x.dtype == bool:
             return "mask", x.shape, x.tobytes()
-        numbers.append((x if x.dtype is FLOAT else _as_floats(x)).tobytes())
-        return x.shape
-    if isinstance(x, (tuple, list)):
+        numbers.append(_as_floats(x).tobytes())
+        return (x.shape, x.dtype) if x.dtype.kind in "iu" else x.shape
+    if kind is list or kind is tuple:
         return kind, *[flatten(item, numbers, objects) for item in x]
-    if isinstance(x, dict):
+    if _is_named_tuple(x):
+        objects.append(kind)  # whose methods may read state
+        return kind, *[flatten(item, numbers, objects) for item in x]
+    if kind is dict or kind is OrderedDict:
         return dict, *[(_fixed(key, objects), flatten(x[key], numbers, objects)) for key in x]
     if isinstance(x, Value) or kind is int:
         raise NotFloats
     if _is_number(x):
         numbers.append(pack(real(x)))
-        return isinstance(x, np.generic) or None  # its comparisons give NumPy's bools
+        return kind if isinstance(x, np.generic) else None  # whose bools and ints are not Python's
     if isinstance(x, np.ndarray) and x.dtype.hasobject:
         _as_floats(x)
-    if isinstance(x, set) or (hasattr(x, "__array__") and not isinstance(x, np.generic)):
-        raise TypeError(
-            f"jit cannot take a {kind.__name__}: pass numbers, plain NumPy arrays, or lists, "
-            "tuples and dicts of them"
+    if isinstance(x, set) or (hasattr(kind, "__array__") and not isinstance(x, np.generic)):
+        raise TraceError(
+            f"jit cannot take a {kind.__name__}: convert it to a plain array, as with .to_numpy() "
+            "or np.asarray, or to a list, a tuple or a dict"
         )
     return _fixed(x, objects)
 
@@ -67,7 +76,15 @@ def _fixed(x: object, objects: list[object]) -> object:
 
 
 def _is_number(x: object) -> bool:
-    return isinstance(x, Number) and not isinstance(x, (bool, Enum))
+    """The user's own kind of number is not one, as it may have its own arithmetic."""
+    if isinstance(x, np.generic):
+        return isinstance(x, Number)
+    is_number = isinstance(x, Number) and not isinstance(x, (bool, Enum))
+    return is_number and author_of_class(type(x)) is not Author.USER
+
+
+def _is_named_tuple(x: object) -> bool:
+    return isinstance(x, tuple) and hasattr(x, "_make") and not getattr(x, "__dict__", None)
 
 
 def _as_floats(array: np.ndarray) -> np.ndarray:
@@ -80,19 +97,52 @@ def _as_floats(array: np.ndarray) -> np.ndarray:
     return np.array([*map(real, array.flat)]).reshape(array.shape)
 
 
-def is_input(part: object) -> bool:
-    """Whether this part of the arguments is a number, or an array of them."""
-    return part.dtype != bool if isinstance(part, np.ndarray) else _is_number(part)
+def is_opaque(part: object) -> bool:
+    """Whether this is not a plain container. A subclass may hold more than its items."""
+    return type(part) not in (list, tuple, dict, OrderedDict) and not _is_named_tuple(part)
+
+
+def numbers_in(arguments: object) -> list[object]:
+    """The numbers, and arrays of them, that become inputs."""
+    parts: list[object] = []
+    tree.map_parts(parts.append, arguments, is_opaque)
+    return [*filter(_is_input, parts)]
 
 
 def with_inputs(arguments: T, inputs: Iterator[Value]) -> T:
     """A copy of `arguments`, with the next of `inputs` in place of each number."""
 
     def replace(part: object) -> object:
-        return tree.refill(part, inputs if is_input(part) else tree.leaves(part))
+        return tree.refill(part, inputs) if _is_input(part) else _copy(part)
 
-    return cast(T, tree.map_parts(replace, arguments))
+    return cast(T, tree.map_parts(replace, arguments, is_opaque))
 
 
 def copy_of(arguments: T) -> T:
-    return cast(T, tree.map_parts(lambda x: x.copy() if tree.is_array(x) else x, arguments))
+    return cast(T, tree.map_parts(_copy, arguments, is_opaque))
+
+
+def is_shared(arguments: object, reached: set[int]) -> bool:
+    """Whether a container or an array is passed twice, or is also among those `reached`.
+
+    A trace gets a copy of each, so `is` would say no where it should say yes.
+    """
+    ids = [id(part) for part in _containers(arguments)]
+    return len(set(ids)) < len(ids) or not reached.isdisjoint(ids)
+
+
+def _containers(part: object) -> Iterator[object]:
+    if tree.is_array(part):
+        yield part
+    elif not is_opaque(part) and (part or type(part) is not tuple):  # there is only one empty tuple
+        yield part
+        for _, item in tree.items(part) or ():
+            yield from _containers(item)
+
+
+def _is_input(part: object) -> bool:
+    return part.dtype != bool if tree.is_array(part) else _is_number(part)
+
+
+def _copy(part: object) -> object:
+    return part.copy() if tree.is_array(part) else part

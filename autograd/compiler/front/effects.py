@@ -9,11 +9,11 @@ from typing import TypeVar
 
 from autograd.backward import topological_order
 from autograd.calculus.derivatives import gradient_graphs
+from autograd.calculus.inside import AsNumbers
 from autograd.compiler.front.transfer import StandIns, Writes
 from autograd.compiler.tracer import Tracer
 from autograd.support.buffer import Buffer
 from autograd.support.floats import real
-from autograd.support.grouping import Grouping
 from autograd.support.listening import Listener, TraceError, listeners, refuse_tracing
 from autograd.value import Operand, Value, serials
 
@@ -51,7 +51,7 @@ class Effects(Listener):
             if not isinstance(number, Value):
                 node.raw_data = number
                 return
-        elif next(x for x in listeners() if not isinstance(x, Grouping)) is not self:
+        elif is_inside_grad():
             refuse_tracing("setting .data inside a function that is being differentiated")
         self.data[node.serial] = number
         self.rewritten.pop(node.serial, None)
@@ -171,6 +171,10 @@ class Effects(Listener):
             return build(*arguments)
         finally:
             self.is_paused = was_paused
+
+
+def is_inside_grad() -> bool:
+    return any(isinstance(listener, AsNumbers) for listener in listeners())
 
 
 class Pass:

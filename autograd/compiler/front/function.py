@@ -6,7 +6,7 @@ from collections import Counter
 from types import FunctionType
 from typing import NamedTuple, TypeVar
 
-from autograd.compiler.front.arguments import NotFloats, copy_of, flatten
+from autograd.compiler.front.arguments import NotFloats, copy_of, flatten, is_shared
 from autograd.compiler.front.guard import Guard
 from autograd.compiler.front.reach import Walk
 from autograd.compiler.front.recording import Arguments, Compiled, Function, compile_call
@@ -74,12 +74,13 @@ class Versions:
         if not parts:
             return self.f(*args, **kwargs)
         key = tuple(parts)
-        recent = self.recent.get((key, *map(id, objects)) if objects else key)
-        if recent and recent.guard.holds():
-            code = recent.code
-        elif found := self.prepare(key, objects, (args, kwargs), numbers):
-            code = found
-        else:
+        recent = self.recent.get(_with_ids(key, objects))
+        if not (recent and recent.guard.holds()):
+            recent = self.prepare(key, objects, (args, kwargs), numbers)
+        if not recent:
+            return self.f(*args, **kwargs)
+        code, reached = recent.code, recent.guard.identities
+        if reached and is_shared((args, kwargs), reached):
             return self.f(*args, **kwargs)
 
         if code.read:
@@ -89,12 +90,12 @@ class Versions:
             return self.f(*args, **kwargs)
         if code.write:
             complete(functools.partial(code.write, outputs))
-        replay = self.replay(code, key, objects, (args, kwargs), numbers) if code.flows else None
+        replay = self.replay(recent, (args, kwargs), numbers) if code.flows else None
         return code.unpack(outputs, replay)
 
     def prepare(
         self, key: object, objects: list[object], arguments: Arguments, numbers: list[bytes]
-    ) -> Compiled | None:
+    ) -> Recent | None:
         """The code for the state as it is now, compiled if need be. None if `f` must run itself."""
         if self.uses_workers:
             return None
@@ -104,12 +105,11 @@ class Versions:
             message = "jit does not compile this function, as it uses other threads or processes"
             warnings.warn(message, stacklevel=CALLER)
             return None
-        if code := self.recall(key, objects, walk.guard):
-            return code
+        if recent := self.recall(key, objects, walk.guard):
+            return recent
         self.count_retrace(key, walk.guard)
         code, guard = compile_call(self.f, arguments, memoryview(b"".join(numbers)).cast("d"), walk)
-        self.remember(key, objects, guard, code)
-        return code
+        return self.remember(Recent(key, objects, guard, code))
 
     def count_retrace(self, key: object, guard: Guard) -> None:
         earlier = [recent.guard for recent in self.recent.values() if recent.key == key]
@@ -118,44 +118,36 @@ class Versions:
             if self.retraces[variable] == WARN_AFTER:
                 warnings.warn(
                     f"jit compiles again each time `{variable}` changes, which is slow: pass it "
-                    "as an argument, in numbers or arrays",
+                    "as an argument, in numbers, arrays, or plain lists, tuples and dicts of them",
                     stacklevel=CALLER + 1,
                 )
 
-    def recall(self, key: object, objects: list[object], guard: Guard) -> Compiled | None:
+    def recall(self, key: object, objects: list[object], guard: Guard) -> Recent | None:
         """The code that was compiled for a state equal to the one that `guard` found."""
         code, _ = self.compiled.get((key, *guard.fingerprint), (None, None))
-        if code:
-            self.remember(key, objects, guard, code)
-        return code
+        return self.remember(Recent(key, objects, guard, code)) if code else None
 
     def walk(self, objects: list[object]) -> Walk:
         names = [f"<{type(x).__name__} argument>" + "'" * i for i, x in enumerate(objects)]
         return Walk({getattr(self.f, "__name__", "f"): self.f, **dict(zip(names, objects))})
 
-    def remember(self, key: object, objects: list[object], guard: Guard, code: Compiled) -> None:
-        self.recent = _with_newest(
-            self.recent, _with_ids(key, objects), Recent(key, objects, guard, code)
-        )
+    def remember(self, recent: Recent) -> Recent:
+        key, objects, guard, code = recent
+        self.recent = _with_newest(self.recent, _with_ids(key, objects), recent)
         self.compiled = _with_newest(self.compiled, (key, *guard.fingerprint), (code, guard.alive))
+        return recent
 
-    def replay(
-        self,
-        code: Compiled,
-        key: object,
-        objects: list[object],
-        arguments: Arguments,
-        numbers: list[bytes],
-    ) -> Replay:
+    def replay(self, used: Recent, arguments: Arguments, numbers: list[bytes]) -> Replay:
+        key, objects, _, code = used
         args, kwargs = copy_of(arguments)  # as the caller may go on to change them
 
         def is_unchanged() -> bool:
             if code.read and code.read() != numbers[-1]:
                 return False
             recent = self.recent.get(_with_ids(key, objects))
-            if recent and recent.guard.holds():
-                return recent.code is code
-            return self.recall(key, objects, self.walk(objects).guard) is code
+            if not (recent and recent.guard.holds()):
+                recent = self.recall(key, objects, self.walk(objects).guard)
+            return recent is not None and recent.code is code
 
         return Replay(functools.partial(self.f, *args, **kwargs), is_unchanged)
 

@@ -29,6 +29,7 @@ class Guard:
         self.fingerprint: list[object] = []
         self.variables: list[str] = []  # what the user calls each part of the fingerprint
         self.alive: list[object] = []  # the objects whose id is in the fingerprint
+        self.identities: set[int] | None = None  # the ids of all it reaches, if it uses `is`
         self.entries: list[tuple[Namespace, str, object]] = []
         self.attributes: list[tuple[object, str, object]] = []
         self.namespaces: dict[int, tuple[Namespace, tuple[str, ...], object]] = {}

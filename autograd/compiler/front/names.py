@@ -9,6 +9,10 @@ from types import CodeType
 from typing import NamedTuple
 
 GLOBALS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
+STORES = {"STORE_SUBSCR", "STORE_SLICE"}
+COPIERS = {"copy", "empty_like", "zeros_like", "ones_like", "full_like"}
+# Two habits of code are listed with its attributes, under names that no attribute can have.
+COMPARES_IDENTITY, FILLS_A_COPY = "a is b", "copy[i] = x"
 # The methods that syntax, a built-in or another method calls without naming them.
 PRINTERS = ("__format__", "__str__", "__repr__")
 IMPLIED = {
@@ -17,6 +21,7 @@ IMPLIED = {
     **dict.fromkeys(["str", "repr", "format"], PRINTERS),
     **dict.fromkeys(["type", "__class__", "replace"], ("__new__", "__init__", "__post_init__")),
     **dict.fromkeys(["dict", "DICT_MERGE", "DICT_UPDATE"], ("keys",)),
+    "id": (COMPARES_IDENTITY,),
 }
 
 
@@ -44,6 +49,10 @@ def names_in(code: CodeType) -> Names:
                 names.attributes.update(field.split("."))
         elif instruction.opname == "COMPARE_OP" and previous.opname != "LOAD_CONST":
             names.attributes.update(IMPLIED.get(name, ()))
+        elif instruction.opname == "IS_OP" and previous.opname != "LOAD_CONST":
+            names.attributes.add(COMPARES_IDENTITY)
+        elif instruction.opname in STORES and COPIERS & {*code.co_names}:
+            names.attributes.add(FILLS_A_COPY)
         elif instruction.opcode in dis.hasname:
             names.attributes.update(IMPLIED.get(name, ()))
             if instruction.opname in GLOBALS:

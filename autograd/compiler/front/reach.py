@@ -2,42 +2,31 @@
 
 The walk follows closure cells, the globals that the code names, containers, and the attributes
 that any code found on the way names. A Value's numbers are inputs of the trace, and not state.
+This file follows code: functions, classes and modules. `objects` has the rest.
 """
 
-import gc
-import random
 import sys
 import threading
-import weakref
-from array import array
 from collections import deque
-from collections.abc import Collection, Iterator, Mapping
-from contextvars import ContextVar
+from collections.abc import Mapping
 from functools import partial
-from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
+from types import FunctionType, MemberDescriptorType, ModuleType
 
 import numpy as np
 
-from autograd import ops
-from autograd.compiler.front import contents
+from autograd.compiler.front import contents, objects
 from autograd.compiler.front.attributes import (
     SEARCHERS,
     Holder,
     Naming,
-    has_installed_code,
-    is_record,
 )
 from autograd.compiler.front.contents import SCALARS
 from autograd.compiler.front.guard import Guard
-from autograd.compiler.front.names import modules_for, names_in
+from autograd.compiler.front.names import COMPARES_IDENTITY, modules_for, names_in
 from autograd.support.authors import Author, author_of, author_of_class, author_of_code
-from autograd.support.buffer import Buffer
 from autograd.support.listening import refuse
 from autograd.value import Value
 
-CONTAINERS = (list, tuple, dict, set, frozenset, deque)
-GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator)
-PRINTERS = {"_IOBase", "Logger", "LoggerAdapter", "tqdm"}  # by name, so none need be imported
 WORKERS = {"concurrent", "multiprocessing", "joblib"}  # packages that run code elsewhere
 
 
@@ -59,6 +48,8 @@ class Walk:
                 self.follow_attributes(holder)
         if "label" in self.naming.by_user:
             self.guard.watch_result("a Value's label", contents.of_labels, self.values)
+        if COMPARES_IDENTITY in self.naming.by_user:
+            self.guard.identities = set(self.seen)
 
     @property
     def uses_workers(self) -> bool:
@@ -82,10 +73,10 @@ class Walk:
             self.visit_class(variable, thing)
         elif isinstance(thing, ModuleType):
             self.visit_module(variable, thing)
-        elif isinstance(thing, CONTAINERS) and type(thing) in CONTAINERS:
-            self.visit_items(variable, thing)
+        elif isinstance(thing, objects.CONTAINERS) and type(thing) in objects.CONTAINERS:
+            objects.visit_items(self, variable, thing)
         else:
-            self.visit_object(variable, thing)
+            objects.visit_object(self, variable, thing)
 
     def visit_function(self, variable: str, function: FunctionType) -> None:
         code, scope = function.__code__, function.__globals__
@@ -143,104 +134,6 @@ class Walk:
         if holder.author is Author.PACKAGE:
             self.packages.add(module.__name__)
 
-    def visit_items(self, variable: str, container: Collection[object]) -> None:
-        guard, kinds = self.guard, set(map(type, container))
-        if kinds == {Value} and type(container) is list:
-            guard.watch_row(container)
-        elif not isinstance(container, (tuple, frozenset)):
-            guard.watch_items(container)
-        guard.note(variable, type(container), len(container))
-        if kinds <= SCALARS:
-            guard.note(variable, contents.of_scalars(container))
-        elif kinds == {Value}:
-            values = [x for x in container if isinstance(x, Value)]
-            guard.note(variable, *[x.serial for x in values])
-            self.values += values
-        else:
-            self.waiting += [(f"{variable}[{i}]", item) for i, item in enumerate(container)]
-        if isinstance(container, dict):
-            guard.watch_items(dict.values(container))
-            for key, item in dict.items(container):
-                shown = repr(key) if type(key) in SCALARS else "..."
-                self.waiting.append((f"{variable}[{shown:.40}]", item))
-
-    def visit_object(self, variable: str, thing: object) -> None:
-        guard, kind = self.guard, type(thing)
-        author = author_of_class(kind)
-        is_installed = author is Author.PACKAGE
-        if isinstance(thing, Value):
-            self.values.append(thing)
-            guard.note(variable, thing.serial)
-        elif isinstance(thing, Buffer) or any(base.__name__ in PRINTERS for base in kind.__mro__):
-            return guard.note_identity(variable, thing)
-        elif isinstance(thing, GENERATORS) or (is_installed and kind.__name__ == "Generator"):
-            self.generators.append((variable, thing))
-            return guard.note_identity(variable, thing)
-        elif isinstance(thing, Iterator):
-            refuse(f"the iterator `{variable}`", "take its next item outside and pass that in")
-        elif isinstance(thing, np.ndarray):
-            self.waiting.append((variable, guard.watch_array(variable, thing)))
-        elif is_installed and hasattr(kind, "__array__"):
-            return self.visit_table(variable, thing)
-        elif isinstance(thing, CONTAINERS):
-            self.visit_items(variable, thing)
-        elif author is Author.ENGINE:
-            self.visit_engine_object(variable, thing)
-        elif (is_installed or has_installed_code(kind)) and not is_record(kind):
-            self.visit_installed_object(variable, thing)
-        if author is not Author.ENGINE:
-            self.visit(variable, kind, is_called=False)
-            self.hold_attributes(variable, thing, author)
-
-    def visit_table(self, variable: str, table: object) -> None:
-        self.guard.note_identity(variable, type(table))
-        try:
-            self.guard.watch_result(variable, contents.of_table, table)
-        except (TypeError, ValueError, RuntimeError):
-            refuse(f"reading the {type(table).__name__} `{variable}`", "make it a NumPy array")
-
-    def visit_engine_object(self, variable: str, thing: object) -> None:
-        """An op, a group or a compiled function matters only through the functions that it has."""
-        if isinstance(thing, ops.Op) and thing in ops.TABLE.values():
-            return self.guard.note_identity(variable, thing)
-        self.guard.note_identity(variable, type(thing))
-        parts = [*getattr(thing, "__dict__", {}).values(), *gc.get_referents(thing)]
-        self.waiting += [(variable, part) for part in parts if callable(part)]
-
-    def visit_installed_object(self, variable: str, thing: object) -> None:
-        """It may keep more than its attributes show, as a method keeps its object."""
-        if not isinstance(thing, (MethodType, partial)):  # which are no more than their parts
-            self.guard.note_identity(variable, thing)
-        self.packages.add(getattr(thing, "__module__", None) or "builtins")
-        self.naming.by_user |= {type(thing).__name__} & SEARCHERS
-        if isinstance(thing, weakref.ref):
-            self.waiting.append((variable, thing()))
-        elif isinstance(thing, ContextVar):
-            self.guard.watch_result(variable, lambda setting: [id(setting.get(None))], thing)
-            self.guard.alive.append(thing.get(None))
-            self.waiting.append((variable, thing.get(None)))
-        elif isinstance(thing, (bytearray, memoryview, array)):
-            self.guard.watch_result(variable, lambda memory: [bytes(memory)], thing)
-        elif not _is_numpys_function(thing):
-            shown = (type(thing), getattr(thing, "__dict__", None))
-            hidden = [x for x in gc.get_referents(thing) if x is not shown[0] and x is not shown[1]]
-            self.waiting += [(variable, part) for part in hidden]
-
-    def hold_attributes(self, variable: str, thing: object, author: Author) -> None:
-        slots = {
-            name: slot
-            for base in type(thing).__mro__
-            if "__slots__" in vars(base) and author_of_class(base) is not Author.ENGINE
-            for name, slot in vars(base).items()
-            if isinstance(slot, MemberDescriptorType)
-        }
-        if slots:
-            self.holders.append(Holder(variable, thing, slots, author))
-        if isinstance(getattr(thing, "__dict__", None), dict) and not _is_numpys_function(thing):
-            self.guard.watch_attribute(thing, "__class__")
-            self.guard.watch_attribute(thing, "__dict__")
-            self.hold(Holder(variable, thing, vars(thing), author))
-
     def hold(self, holder: Holder) -> None:
         self.holders.append(holder)
         self.guard.watch_names(holder.namespace, holder.owner)
@@ -263,7 +156,3 @@ class Walk:
             self.waiting.append((variable, self.guard.watch_attribute(owner, name)))
         else:
             self.guard.watch_result(variable, partial(contents.of_presence, name), owner)
-
-
-def _is_numpys_function(thing: object) -> bool:
-    return isinstance(thing, (np.ufunc, type(np.sum)))

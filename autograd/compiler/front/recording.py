@@ -1,14 +1,17 @@
 """Trace one call of a function, with its results and its effects, and compile that."""
 
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from operator import is_
 from typing import NamedTuple
 
 from autograd.calculus.inside import call_on_values
-from autograd.compiler.front.arguments import is_input, with_inputs
+from autograd.compiler.front.arguments import numbers_in, with_inputs
 from autograd.compiler.front.effects import Effects
+from autograd.compiler.front.exactness import Exactness
 from autograd.compiler.front.guard import Guard
+from autograd.compiler.front.names import FILLS_A_COPY
 from autograd.compiler.front.reach import Walk
 from autograd.compiler.front.repeatable import repeatable
 from autograd.compiler.front.results import Unpack, Unpacker
@@ -22,6 +25,10 @@ from autograd.value import Operand, Value
 
 Function = Callable[..., object]
 Arguments = tuple[tuple[object, ...], dict[str, object]]
+PLAIN_NUMBERS_ONLY = re.compile(  # as in a ^ b, [0] * n and x.is_integer()
+    r"operand type.* for (unary )?[~^&|<>].*'Value'|real number, got (list|tuple|str) "
+    r"|'Value' object has no attribute '(is_integer|as_integer_ratio|bit_\w+|item|tolist)'"
+)
 
 
 class Compiled(NamedTuple):
@@ -38,6 +45,11 @@ def compile_call(
     f: Function, arguments: Arguments, numbers: Sequence[float], walk: Walk
 ) -> tuple[Compiled, Guard]:
     """The code, and the guard under which it is right."""
+    if FILLS_A_COPY in walk.naming.by_user and any(map(_is_int_array, numbers_in(arguments))):
+        refuse(
+            "filling a copy or a zeros_like, while an argument is an array of ints,",
+            "NumPy would cut off the fractions, so pass that argument as .astype(float)",
+        )
     recording = Recording(f, arguments)
     graph, guard = repeatable(lambda: trace(recording.outputs, numbers), walk, recording.describe)
     native = Native(graph)
@@ -61,8 +73,9 @@ class Recording:
         given = with_inputs(self.arguments, iter(inputs))
         named = _by_name(self.f, given)
         layouts = {name: _layout(argument) for name, argument in named.items()}
-        numbers = [*filter(is_input, tree.parts(self.arguments))]
-        result = call_on_values(inputs, numbers, self._call, given)
+        numbers = numbers_in(self.arguments)
+        exactness = Exactness(inputs, numbers, effects)
+        result = exactness.run(call_on_values, inputs, numbers, self._call, given)
         for name, argument in named.items():
             before, after = layouts[name], _layout(argument)
             if len(before) != len(after) or not all(map(is_, before, after)):
@@ -72,6 +85,7 @@ class Recording:
         unpacker = Unpacker(result, effects, outputs)
         self.unpack, self.has_values = unpacker.unpack, unpacker.has_values
         self.result, self.writes = result, effects.writes()
+        self.writes.checks.extend(exactness.all_checks())
         self.writer = Writer(self.writes, outputs)
         return outputs
 
@@ -93,6 +107,17 @@ class Recording:
                     "write take(table, i) for table[i], and np.where(mask, x, 0) for x[mask]",
                 )
             raise
+        except (TypeError, AttributeError) as error:
+            if PLAIN_NUMBERS_ONLY.search(str(error)):
+                refuse(
+                    f"what only a plain int or float can do ({error})",
+                    "do it outside and pass the result in, or close over that number",
+                )
+            raise
+
+
+def _is_int_array(part: object) -> bool:
+    return tree.is_array(part) and part.dtype.kind in "iu"
 
 
 def _by_name(f: Function, arguments: Arguments) -> dict[str, object]:

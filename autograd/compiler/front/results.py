@@ -9,6 +9,7 @@ import numpy as np
 from autograd import ops
 from autograd.backward import topological_order
 from autograd.calculus.comparisons import Truth
+from autograd.compiler.front.arguments import is_opaque
 from autograd.compiler.front.effects import Effects
 from autograd.compiler.front.transfer import Outputs
 from autograd.support import tree
@@ -34,11 +35,14 @@ class Unpacker:
     def _part(self, part: object) -> Unpack:
         if isinstance(part, np.ndarray) and part.ndim:
             return self._array(part)
-        if (pairs := tree.items(part)) is None:
-            return self._leaf(*tree.leaves(part))
-        parts = {key: self._part(item) for key, item in pairs}
+        if is_opaque(part):
+            return self._leaf(part.item() if tree.is_array(part) else part)
+        parts = {key: self._part(item) for key, item in tree.items(part) or ()}
         if isinstance(part, dict):
-            return lambda outputs, replay: {key: get(outputs, replay) for key, get in parts.items()}
+            kind = type(part)
+            return lambda outputs, replay: kind(
+                {key: get(outputs, replay) for key, get in parts.items()}
+            )
         if type(part) is tuple and len(parts) == 2:  # as from value_and_grad, worth a short cut
             first, second = parts.values()
             return lambda outputs, replay: (first(outputs, replay), second(outputs, replay))
@@ -75,8 +79,10 @@ class Unpacker:
             if not (leaf is None or isinstance(leaf, (str, int, float, np.generic))):
                 refuse(
                     f"returning a {type(leaf).__name__}",
-                    "return numbers, Values or arrays, in lists, tuples or dicts",
+                    "return numbers, Values or arrays, in plain lists, tuples or dicts",
                 )
+            if isinstance(leaf, str) and "Value(data=" in leaf:
+                refuse("returning a number as text", "return the number, and format it outside")
             return lambda outputs, replay: leaf
         if leaf.serial < self.effects.tracer.since:
             return lambda outputs, replay: leaf
@@ -158,6 +164,20 @@ class Result(Value):
             else:
                 self.inputs = (leaves[self.position],)
             return self.inputs
+
+        # One result may have gone into another, and only the graph of the replay shows that.
+        @property
+        def grad(self):
+            return Value.grad.__get__(self._in_replay(), Value)
+
+        @grad.setter
+        def grad(self, number):
+            Value.grad.__set__(self._in_replay(), number)
+
+    def _in_replay(self) -> Value:
+        found = self.replay.found
+        node = found[self.position] if found else self
+        return node if isinstance(node, Value) else self
 
     def __reduce__(self) -> tuple[object, ...]:
         self.inputs  # noqa: B018, as this settles its operation too
