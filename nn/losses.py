@@ -61,7 +61,7 @@ def binary_cross_entropy(outputs: Row, targets: Row) -> Operand:
     return _total(terms)
 
 
-@_loss("cross-entropy")
+@_loss("softmax + cross-entropy")
 def cross_entropy(outputs: Row, targets: Row) -> Operand:
     """−Σ t log softmax(outputs), for logits and either a class index or probabilities."""
     logits, wanted = _row(outputs), _row(targets)

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from pictures import GALLERY, LABELS, box, groups, last_number, lines, loss_of, near, numbers
@@ -58,6 +59,24 @@ def test_constants_are_folded_into_their_op():
     assert lines(draw(sum([Value(1, "a"), Value(2, "b")]))) == [["a"], ["+"], ["b"], ["L"]]
 
 
+def test_the_constants_of_a_dot_are_written_into_it():
+    xs = [Value(1, "x₁"), Value(-1, "x₂"), Value(2, "x₃")]
+    ys = [ag.dot(row, xs) for row in np.array([[1.0, 2, 3], [4, 5, 6]])]
+    drawing = draw(ag.dot([1, 10], ys))
+    assert {texts[0] for texts in lines(drawing)} == {
+        *["x₁", "x₂", "x₃", "REPEAT", "L"],
+        "1 × x₁ + 2 × x₂ + 3 × x₃",
+        "4 × x₁ + 5 × x₂ + 6 × x₃",
+        "1 × ① + 10 × ②",
+    }
+    assert ["① 5", "1"] in lines(drawing, "edge") and ["② 11", "10"] in lines(drawing, "edge")
+    assert ["where(( ), 2, 3)"] in lines(draw(ag.where(xs[0], 2, 3)))
+
+
+def test_a_label_that_is_a_formula_gets_brackets_inside_an_op():
+    assert ["x − (a + b)"] in lines(draw(Value(1, "x") - Value(2, "a + b")))
+
+
 @pytest.mark.parametrize("label", LABELS)
 def test_a_label_stays_that_very_text(label):
     with group(label):
@@ -66,7 +85,7 @@ def test_a_label_stays_that_very_text(label):
     root.label = label
     drawing = draw(root)
     assert [texts[0] for texts in lines(drawing)].count(label) == 4
-    assert f"blue: positive gradient of {label}" in everything(drawing)
+    assert f"below: gradient of {label}" in everything(drawing)
 
 
 def test_unprintable_and_endless_labels_still_render():
@@ -80,9 +99,22 @@ def test_digits_are_significant_ones():
     assert lines(draw(root, digits=6), "edge")[0] == ["3.14159", "3e−6"]
 
 
+def test_the_legend_names_only_what_the_picture_uses():
+    def key(root):
+        return set(everything(draw(root))) - set(everything(draw(root, legend=False)))
+
+    x = Value(1, "x")
+    always = {"above a wire: value", "below: gradient of L", "blue: positive", "wider is larger"}
+    assert key(x * 2) == always
+    assert key(x * -2) == always | {"orange: negative"}
+    assert key(x * 0) == always | {"dashed: gradient 0"}
+    assert "σ′: slope of the activation" in key(GALLERY["mazur"]())
+    assert "‖ ‖: a vector’s length (lengths do not simply add)" in key(GALLERY["residual"]())
+
+
 def test_the_legend_can_be_left_out():
     root = Value(1, "x") * 2
-    assert "black: value" in everything(draw(root))
+    assert "above a wire: value" in everything(draw(root))
     assert sorted(everything(draw(root, legend=False))) == ["1", "1", "2", "2", "L", "x", "× 2"]
 
 
@@ -143,7 +175,7 @@ def test_a_network_shows_that_its_gradients_were_not_zeroed(sizes):
         for _ in range(passes):
             loss.backward()
         texts = everything(draw(loss, grads="stored", legend=False))
-        shown.append([last_number(text) for text in texts if text.startswith("∇")])
+        shown.append([last_number(text) for text in texts if text.startswith(("∇", "‖∇"))])
     assert shown[0] and shown[1] == near([100 * x for x in shown[0]])
 
 
@@ -173,7 +205,7 @@ def test_mazurs_picture_has_his_numbers():
     assert box(drawing, "v₁₁", "edge") == ["v₁₁ = 0.15", "∇ 0.000439"]
     neuron = ["σ", "o₁ = 0.751", "σ′ = 0.187", "δ = 0.138", "bias b₁ = 0.6", "∇ 0.138"]
     assert box(drawing, "o₁") == neuron
-    assert ["REPEAT", "0.0554", "− 0.019", "= 0.0364"] in lines(drawing)
+    assert ["REPEAT", "Σ δ × w", "0.0554", "− 0.019", "= 0.0364"] in lines(drawing)
     assert box(drawing, "L =") == ["½ Σ (t − o)²", "t = 0.01, 0.99", "L = 0.298"]
 
 
@@ -221,7 +253,8 @@ def test_by_layer_the_gradient_is_seen_to_fade():
     widths = [float(e.find("{*}path").get("stroke-width", 1)) for e in groups(drawing, "edge")]
     assert widths == sorted(widths) and widths[-1] > 5 * widths[0]
     loss.backward()
-    *_, delta, weights = box(drawing, "layer 1")
+    _, units, delta, weights = box(drawing, "layer 1")
+    assert (units, delta[:6], weights[:7]) == ("4 sigmoid units", "‖δ‖ = ", "‖∇w‖ = ")
     assert last_number(delta) == near(math.hypot(*deltas[0]))
     assert last_number(weights) == near(math.hypot(*(p.grad for p in model.layers[0].parameters())))
 
@@ -285,6 +318,8 @@ def test_softmax_and_a_loss_are_named_boxes():
     expected = [power / sum(powers) - t for power, t in zip(powers, (0, 1, 0))]
     shown = dict(map(tuple, lines(drawing, "edge")))
     assert [last_number(shown[z]) for z in ("2", "1", "0.1")] == near(expected)
+    whole = ["softmax + cross-entropy", "t = 0, 1, 0", "L = 1.42"]
+    assert box(draw(GALLERY["cross_entropy"]()), "L =") == whole
     assert box(draw((nn.MLP([2, 2, 1])([1, 2])[0] - 1) ** 2), "L =")[0] == "(o₁ − 1)²"
 
 

@@ -10,7 +10,6 @@ from autograd.viz.picture import signs
 from autograd.viz.picture.neurons import activation, bias_of, is_weighted_sum, parameters, slopes
 from autograd.viz.picture.parts import (
     FAULT,
-    GAP,
     INK,
     PLAIN,
     Amount,
@@ -24,6 +23,7 @@ from autograd.viz.picture.parts import (
 TITLE, SIGN = 16, 20  # sizes of text
 MOST_TERMS = 4  # that a REPEAT writes out
 SHORT_SUM = 14  # characters on one line
+UNITS = {"Σ": "linear unit", "σ": "sigmoid unit", "f": "unit"}  # by their activation
 
 
 def write_box(box: Box, options: Options, root_name: str, fault: Node | None) -> None:
@@ -37,7 +37,7 @@ def write_box(box: Box, options: Options, root_name: str, fault: Node | None) ->
     if any(wire.weight for wire in box.outputs) and box.kind not in ("neuron", "repeat"):
         # Its wire has the weight's numbers, so its own stand under it.
         if "value" not in box.lines:
-            box.notes["value"] = options.value(box.name, box.results)
+            box.notes["value"] = options.value("" if box.results[1:] else box.name, box.results)
         if options.has_gradients and not box.results[0].is_constant:
             box.notes["grad"] = options.coloured(options.gradient(box.results))
     if fault in box.nodes and fault:
@@ -90,7 +90,9 @@ def _targets(box: Box) -> list[Node]:
     """The t of a loss that has one in its name, or of a cross-entropy."""
     if "(t − o)" in box.title:
         return [node.inputs[0].source for node in box.steps if node.rule is ops.subtract]
-    dots = [node for node in box.steps if node.rule is ops.dot and box.title == "cross-entropy"]
+    if not box.title.endswith("cross-entropy"):
+        return []
+    dots = [node for node in box.steps if node.rule is ops.dot]
     return [edge.source for node in dots for edge in node.inputs if edge.source.is_constant]
 
 
@@ -102,19 +104,26 @@ def _repeat(box: Box, options: Options) -> None:
         return
     total = options.gradient(box.forks)
     terms = [wire.gradient.size for wire in box.outputs]
-    if options.grads == "stored" or total.is_norm or options.brief or len(terms) > MOST_TERMS:
-        box.notes["sum"] = options.coloured(total, "sum " * (options.grads != "stored"))
-        if total.is_norm and options.grads == "computed":  # which is not the sum of the norms
-            box.notes["sum"] = Line(f"‖sum‖ = {options.text(total.size)}", total.colour)
-    elif options.grads == "blank":
-        box.notes["sum"] = Line(f"sum {GAP}", PLAIN)
-    elif len(terms) == 2 and len(short := short_sum(terms, options)) <= SHORT_SUM:
-        box.terms, box.notes["sum"] = True, Line(short, total.colour)
+    if options.grads == "stored":
+        box.notes["sum"] = options.coloured(total)
+    elif total.is_norm:
+        box.notes["sum"] = options.coloured(total, "sum")
+    elif options.grads == "blank" or options.brief or len(terms) > MOST_TERMS:
+        box.notes["sum"] = options.coloured(total).after("sum")
     else:
-        box.terms = True
-        for i, term in enumerate(terms):
-            box.notes[f"term{i}"] = Line(_term(term, i, options), Amount(term).colour)
-        box.notes["sum"] = options.coloured(total, "= ")._replace(bold=True)
+        _write_terms(box, terms, total, options)
+
+
+def _write_terms(box: Box, terms: Sequence[float], total: Amount, options: Options) -> None:
+    box.terms = True
+    if all(wire.weight for wire in box.outputs):  # these wires show other gradients, the weights'
+        box.lines["kind"] = Line("Σ δ × w")
+    if len(terms) == 2 and len(short := short_sum(terms, options)) <= SHORT_SUM:
+        box.notes["sum"] = Line(short, total.colour)
+        return
+    for i, term in enumerate(terms):
+        box.notes[f"term{i}"] = Line(_term(term, i, options), Amount(term).colour)
+    box.notes["sum"] = options.coloured(total).after("=")._replace(bold=True)
 
 
 def short_sum(terms: Sequence[float | None], options: Options) -> str:
@@ -144,36 +153,35 @@ def _neuron(box: Box, options: Options) -> None:
         box.lines |= {} if options.brief else {"name": Line(box.name)}
     else:
         box.lines["value"] = options.value(box.name, outputs)
-        if len(outputs) > 1:
-            box.lines["value"] = Line(f"{box.name} {box.lines['value'].text}")
     if shows_slope:
         slope = Amount(slopes(box.nodes, outputs[0])[nets[0]])
-        box.lines["slope"] = options.coloured(slope, f"{f}′ = ")._replace(colour=PLAIN)
+        box.lines["slope"] = options.coloured(slope, f"{f}′")._replace(colour=PLAIN)
     if options.has_gradients and nets:
-        box.lines["delta"] = options.coloured(options.gradient(nets), "δ = ")
+        box.lines["delta"] = options.coloured(options.gradient(nets), "δ")
     biases = [bias for bias in map(bias_of, nets[:1]) if bias]
     if biases and (options.model or not options.brief):
         place = box.lines if options.brief else box.notes
         place["bias"] = options.value(f"bias {label(biases[0])}", biases)
         if options.has_gradients:
-            place["bias_grad"] = options.coloured(options.gradient(biases), "∇ ")
+            place["bias_grad"] = options.coloured(options.gradient(biases)).after("∇")
     elif options.grads == "stored" and nets:
         del box.lines["title"]
-        box.lines["weights"] = options.coloured(options.gradient(parameters(nets)), "∇w ")
+        box.lines["weights"] = options.coloured(options.gradient(parameters(nets)), "∇w")
 
 
 def _layer(box: Box, options: Options) -> None:
     nets = [*filter(is_weighted_sum, box.nodes)]
     neurons = len({node.group for node in box.steps if node.group})
     box.lines["title"] = Line(box.name, size=TITLE)
-    box.lines["kind"] = Line(f"{neurons:,} × {activation(box).replace('Σ', 'linear')}", PLAIN)
+    f = activation(box)
+    box.lines["kind"] = Line(count(neurons, UNITS.get(f, f"{f} unit")), PLAIN)
     if options.model and nets:
-        box.lines["weights"] = Line(f"w {options.value('', parameters(nets)).text}")
+        box.lines["weights"] = options.value("w", parameters(nets))
     if options.has_gradients and nets:
-        box.lines["delta"] = options.coloured(options.gradient(nets), "δ ")
+        box.lines["delta"] = options.coloured(options.gradient(nets), "δ")
         leaves = {node for node in box.nodes if not node.rule}
         if own := [node for node in parameters(nets) if node in leaves]:
-            box.lines["weights"] = options.coloured(options.gradient(own), "∇w ")
+            box.lines["weights"] = options.coloured(options.gradient(own), "∇w")
 
 
 def _hidden(box: Box, options: Options) -> None:

@@ -10,6 +10,7 @@ from autograd.support.grouping import Entry
 from autograd.viz.graph import Graph, Node
 from autograd.viz.picture.neurons import is_weighted_sum, parameters
 from autograd.viz.picture.parts import fans_out, only_copies
+from autograd.viz.picture.signs import has_room_for_constants
 
 NEAR_NODES, NEAR_DEPTH, NEAR_OPERANDS = 14, 6, 5  # how much of a big graph is shown
 
@@ -31,11 +32,7 @@ def is_copy(node: Node) -> bool:
 
 
 def is_written_in(node: Node) -> bool:
-    """Whether this is a constant that fits into the sign of its op, as the 1 of "+ 1" does."""
-    if not node.is_constant:
-        return False
-    user = node.outputs[0].target
-    return not user.is_repeat and user.rule is not ops.dot and len(user.inputs) <= 2
+    return node.is_constant and has_room_for_constants(node.outputs[0].target)
 
 
 def around(entry: Entry | None) -> Iterator[Entry]:

@@ -11,7 +11,8 @@ from autograd.viz.picture.rendering import text_widths
 from autograd.viz.picture.scene import Scene
 
 SCREEN = 1280 + 720j  # a slide
-MARGIN, KEY_ROOM = 10, 46  # around a picture, and under it
+MARGIN = 10
+FRAME = complex(2 * MARGIN, 2 * MARGIN + 46)  # what the margins and two rows of the key take
 LEADING = 4  # a line is this much higher than its letters
 WIRE_ROOM = 6  # between the number above a wire and the one below it
 ARROW = 9
@@ -78,7 +79,7 @@ class Sizes:
             self.width(box.notes) + 4 if box.kind == "neuron" and "fault" not in box.notes else 0
         )
         if box.kind == "repeat":
-            outline, width, height = "octagon", width + 20, 34
+            outline, width, height = "octagon", width + 20, height + 16
         elif is_sign or (box.kind == "neuron" and round_neurons):
             crowd = 5 * len(box.inputs) if is_sign else 0
             width = height = max(self._diameter(box.lines), SMALLEST_CIRCLE, min(crowd, 60), least)
@@ -112,8 +113,8 @@ def height_of(lines: Lines) -> float:
 
 
 def scale_on_slide(size: complex) -> float:
-    width, height = size.real + 2 * MARGIN, size.imag + 2 * MARGIN + KEY_ROOM
-    return min(SCREEN.real / width, SCREEN.imag / height)
+    whole = size + FRAME
+    return min(SCREEN.real / whole.real, SCREEN.imag / whole.imag)
 
 
 def ports(shape: Shape, offsets: Sequence[float], share: float = 0.7) -> list[complex]:

@@ -1,9 +1,10 @@
 """The key under a picture, which says what its numbers, colours and widths mean."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from autograd.viz.picture.geometry import SCREEN, Layout, line_height
-from autograd.viz.picture.parts import NEGATIVE, NORM, PLAIN, POSITIVE, Line
+from autograd.viz.picture.geometry import FRAME, SCREEN, Layout, line_height
+from autograd.viz.picture.parts import NEGATIVE, NORM, PLAIN, POSITIVE, Amount, Line, Lines
 from autograd.viz.picture.rendering import markup, table, text_widths
 from autograd.viz.picture.scene import Scene
 
@@ -20,7 +21,8 @@ def legend(scene: Scene, layout: Layout | None) -> Legend | None:
     phrases = _phrases(scene)
     widths = text_widths(phrases)
     size = layout.size if layout else 0j
-    room = max(size.real, size.imag * SCREEN.real / SCREEN.imag, NARROWEST)
+    slide_width = (size + FRAME).imag * SCREEN.real / SCREEN.imag
+    room = max(size.real, slide_width - FRAME.real, NARROWEST)
     rows: list[list[Line]] = []
     used = widest = 0.0
     for phrase in phrases:
@@ -41,46 +43,52 @@ def legend(scene: Scene, layout: Layout | None) -> Legend | None:
 
 
 def _phrases(scene: Scene) -> list[Line]:
-    options, root = scene.options, scene.root_name
+    """Only what this picture uses."""
+    options = scene.options
+    owners = [wire.lines for wire in scene.wires] + [box.lines | box.notes for box in scene.boxes]
+    lines = [line for some in owners for line in some.values()]
+    roles = {role: line for some in owners for role, line in some.items()}
     flows = [wire.flow for wire in scene.wires if wire.flow]
-    lines = [wire.lines for wire in scene.wires] + [box.lines | box.notes for box in scene.boxes]
-    roles = {role for some in lines for role in some}
-    has_weights = scene.has_weights
-    coloured = {
-        "computed": f"gradient of {root}",
-        "stored": "stored .grad",
-        "local": "local derivative",
-    }.get(options.grads or "", "weight" * has_weights)
+    colours = {part.colour for part in lines} | {flow.colour for flow in flows}
+    gradient = f"gradient of {scene.root_name}"
+    meanings = {"stored": "stored .grad", "local": "local derivative", None: "weight"}
+    meaning = meanings.get(options.grads, gradient)
 
-    phrases = [Line("black: value")] if options.grads else []
-    if options.grads == "blank":
-        phrases.append(Line(f"gaps: gradient of {root}", PLAIN))
-    elif coloured:
-        if flows and all(flow.is_norm for flow in flows):
-            phrases.append(Line(f"violet: {coloured}", NORM))
-        else:
-            phrases.append(Line(f"blue: positive {coloured}", POSITIVE))
-            phrases.append(Line("orange: negative", NEGATIVE))
-    words = []
+    phrases = []
+    if options.grads and not scene.has_weights:
+        phrases += [Line("above a wire: value"), Line(f"below: {meaning}")]
+        meaning = ""
+    elif options.grads == "blank":
+        phrases.append(Line(f"gaps: {gradient}"))
+    elif options.grads == "local" and flows:  # a wire into a neuron has its weight's colour
+        meaning = "weight or local derivative"
+    for colour, words in (POSITIVE, "blue: positive"), (NEGATIVE, "orange: negative"):
+        if colour in colours:
+            phrases.append(Line(f"{words} {meaning}".strip(), colour))
+            meaning = ""
+    if any("‖" in line.text for line in lines):
+        colour = NORM if NORM in colours else PLAIN
+        phrases.append(Line("‖ ‖: a vector’s length (lengths do not simply add)", colour))
+    return phrases + [Line(text, PLAIN) for text in _remarks(scene, flows, roles)]
+
+
+def _remarks(scene: Scene, flows: list[Amount], roles: Lines) -> Iterator[str]:
+    options = scene.options
     if sizes := [abs(flow.size) for flow in flows if flow.is_sized]:
-        words.append(
-            f"widest wire: {options.text(max(sizes))}" if options.brief else "wider is larger"
-        )
+        yield f"widest wire: {options.text(max(sizes))}" if options.brief else "wider is larger"
     if any(flow.size == 0 for flow in flows):
-        words.append("dashed: 0")
-    if any("‖" in line.text for some in lines for line in some.values()):
-        words.append("‖ ‖: norm of several")
+        yield "dashed: gradient 0" if options.has_gradients else "dashed: 0"
+    if "slope" in roles:
+        yield f"{roles['slope'].text.partition(' = ')[0]}: slope of the activation"
     if "delta" in roles:
-        words.append("δ: gradient at the weighted sum")
-    if has_weights and options.has_gradients:
-        words.append(
-            "wire into a neuron: its weight’s gradient"
-            if options.brief
-            else "∇: gradient of a weight or bias"
-        )
+        yield "δ: gradient at the weighted sum"
+    if scene.has_weights and options.has_gradients:
+        if options.brief:
+            yield "wire into a neuron: its weight’s gradient"
+        else:
+            yield "∇: gradient of a weight or bias"
     if "weights" in roles:
-        words.append(f"{'w:' if options.model else '∇w: gradient of the'} weights and biases")
+        yield f"{'w:' if options.model else '∇w: gradient of the'} weights and biases"
     if "sum" in roles and options.grads != "stored":
-        each = ", each δ × weight" * has_weights
-        words.append(f"REPEAT: copies a value, and adds its branches’ gradients{each}")
-    return phrases + [Line(text, PLAIN) for text in words]
+        each = ", each δ × the weight w" * scene.has_weights
+        yield f"REPEAT: copies a value, and adds its branches’ gradients{each}"

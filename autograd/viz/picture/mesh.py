@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from autograd.viz.picture.geometry import (
     ARROW,
-    KEY_ROOM,
-    MARGIN,
+    FRAME,
     SCREEN,
     Layout,
     Sizes,
@@ -16,7 +15,6 @@ from autograd.viz.picture.geometry import (
 from autograd.viz.picture.parts import Box, Wire
 from autograd.viz.picture.scene import Scene
 
-FRAME = complex(2 * MARGIN, 2 * MARGIN + KEY_ROOM) + 2 + 2j
 # The less room it takes, the larger its text. The third leaves some for a caption or the player.
 SCREENS = SCREEN / 1.4, SCREEN / 1.15, SCREEN - 100j, SCREEN
 SHORT_GAP, BARE_GAP, WIDE_GAP = 18, 70, 300
@@ -43,7 +41,7 @@ class Mesh:
 
     def __init__(self, scene: Scene, sizes: Sizes, screen: complex, stubs: bool) -> None:
         self.sizes, self.stubs, self.brief = sizes, stubs, scene.options.brief
-        self.room = screen - FRAME
+        self.room = screen - FRAME - (2 + 2j)  # Graphviz rounds up
         self.clear = CLEAR if screen.real == SCREEN.real else ROOMY / 2
         self.columns: list[list[Box]] = [[] for _ in range(scene.boxes[-1].column + 1)]
         for box in scene.boxes:

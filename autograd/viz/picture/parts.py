@@ -25,6 +25,9 @@ class Line(NamedTuple):
     size: int = SMALLEST
     bold: bool = False
 
+    def after(self, words: str) -> "Line":
+        return self._replace(text=f"{words} {self.text}")
+
 
 Lines = dict[str, Line]  # by role, such as "title", "value" or "grad"
 
@@ -59,27 +62,31 @@ class Options(NamedTuple):
     brief: bool = False
     model: bool = False
 
-    def text(self, amount: Amount | float) -> str:
+    def text(self, amount: Amount | float, called: str = "") -> str:
+        """0.4 or δ = 0.4. For several numbers, ‖0.4‖ or ‖δ‖ = 0.4."""
         size, is_norm = amount if isinstance(amount, Amount) else (amount, False)
-        return f"‖{digits(size, self.digits)}‖" if is_norm else digits(size, self.digits)
+        return _equation(called, digits(size, self.digits), is_norm)
 
     def value(self, called: str, nodes: Collection[Node]) -> Line:
-        amount = Amount.of([node.data for node in nodes])
-        is_named = called and not amount.is_norm
-        return Line(f"{called} = {self.text(amount)}" if is_named else self.text(amount))
+        return Line(self.text(Amount.of([node.data for node in nodes]), called))
 
     def gradient(self, nodes: Collection[Node]) -> Amount:
         return Amount.of([n.stored if self.grads == "stored" else n.grad for n in nodes])
 
-    def coloured(self, amount: Amount, before: str = "") -> Line:
+    def coloured(self, amount: Amount, called: str = "") -> Line:
         """A derivative, in the colour of its sign."""
         if self.grads == "blank":
-            return Line(before + GAP, PLAIN)
-        return Line(before + self.text(amount), amount.colour)
+            return Line(_equation(called, GAP, amount.is_norm), PLAIN)
+        return Line(self.text(amount, called), amount.colour)
 
     @property
     def has_gradients(self) -> bool:
         return self.grads in ("computed", "stored", "blank")
+
+
+def _equation(called: str, number: str, is_norm: bool) -> str:
+    bars = "‖" * is_norm
+    return f"{bars}{called}{bars} = {number}" if called else f"{bars}{number}{bars}"
 
 
 @dataclass(eq=False)

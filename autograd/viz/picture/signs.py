@@ -2,7 +2,7 @@
 
 from autograd import ops
 from autograd.viz.graph import Node
-from autograd.viz.notation import ATOM, Formula, name, number, written
+from autograd.viz.notation import ATOM, Formula, name, number, symbol, written
 from autograd.viz.picture.parts import Box, label, shortened
 
 SIGNS = {
@@ -21,9 +21,10 @@ SIGNS = {
 UNORDERED = ("+", "*", "add_n", "maximum", "minimum", "hypot", "logaddexp")
 INFIX = ("+", "-", "*", "/", "%", "//")
 MARKS = "①②③④⑤⑥"  # for operands whose order matters; an op with more is not spelled out
-HOLE = name("( )")._replace(binding=ATOM)
+MOST_OPERANDS = 13  # with the constants, as in a dot of six products and a bias
+HOLE = name("( )")
 CONSTANT_DIGITS = 6  # so that 0.99999 does not read as 1
-LONGEST_FORMULA, MOST_SIGNS = 26, 4
+LONGEST_NAME, LONGEST_FORMULA, MOST_SIGNS = 7, 26, 4
 
 
 def sign(node: Node) -> str:
@@ -32,35 +33,42 @@ def sign(node: Node) -> str:
     return SIGNS.get(node.rule) or shortened(node.rule.name)
 
 
-def marks(node: Node) -> list[str]:
-    """What tells each operand's wire from the others: its name, or else a mark. Often nothing."""
+def has_room_for_constants(node: Node) -> bool:
+    """Whether an op's constants are written into its sign, as the 1 of "+ 1" is."""
+    if node.op in UNORDERED:
+        return len(node.inputs) <= 2
     wired = sum(not edge.source.is_constant for edge in node.inputs)
-    if node.op in UNORDERED or not 2 <= len(node.inputs) <= len(MARKS):
-        return []
-    if wired < 2 and len(node.inputs) == 2 and node.rule is not ops.dot:
-        return []
-    names = [label(edge.source) for edge in node.inputs]
-    if node.rule is ops.dot and all(names):
-        return []
-    is_clear = [0 < len(text) < 8 and names.count(text) == 1 for text in names]
-    return [text if clear else mark for text, clear, mark in zip(names, is_clear, MARKS)]
+    return not node.is_repeat and len(node.inputs) <= MOST_OPERANDS and wired <= len(MARKS)
+
+
+def marks(node: Node) -> dict[int, str]:
+    """What tells each operand's wire from the others: its name, or else a mark. Often nothing."""
+    if node.op in UNORDERED or not has_room_for_constants(node):
+        return {}
+    wired = [edge for edge in node.inputs if not edge.source.is_constant]
+    names = [label(edge.source) for edge in wired]
+    if len(wired) < 2 or (node.rule is ops.dot and wired == node.inputs and all(names)):
+        return {}
+    return {
+        edge.index: text if 0 < len(text) <= LONGEST_NAME and names.count(text) == 1 else mark
+        for edge, text, mark in zip(wired, names, MARKS)
+    }
 
 
 def with_operands(node: Node) -> str:
-    """The op with its constant written in, or with its operands' marks if their order matters."""
+    """The op with its constants written in, and with its operands' marks if their order matters."""
     assert node.rule
-    sources = [edge.source for edge in node.inputs]
-    if node.rule is ops.dot and not marks(node):
-        return "dot"
-    if shown := marks(node):
-        return written(node.rule, [name(text) for text in shown]).text
-    constants = [source for source in sources if source.is_constant]
-    if not constants or len(sources) != 2:
+    operands = [HOLE] * len(node.inputs)
+    for index, mark in marks(node).items():
+        operands[index] = symbol(mark)
+    constants = [edge for edge in node.inputs if edge.source.is_constant]
+    if has_room_for_constants(node):
+        for edge in constants:
+            operands[edge.index] = number(edge.source.data, CONSTANT_DIGITS)
+    if len(operands) == 1 or set(operands) <= {HOLE}:
         return sign(node)
-    is_last = sources[-1].is_constant or node.op in UNORDERED
-    if node.op in INFIX and is_last:
-        return f"{sign(node)} {number(constants[0].data, CONSTANT_DIGITS).at_least(ATOM).text}"
-    operands = [number(x.data, CONSTANT_DIGITS) if x.is_constant else HOLE for x in sources]
+    if node.op in INFIX and constants and (constants[0].index == 1 or node.op in UNORDERED):
+        return f"{sign(node)} {operands[constants[0].index].at_least(ATOM).text}"
     return written(node.rule, operands).text.replace("(( ))", "( )")
 
 

@@ -91,8 +91,9 @@ def _forward(scene: Scene, box: Box) -> Step:
         if len(nets) == 1 and not options.brief and len(box.inputs) <= MOST_WEIGHTS:
             operands = [number(edge.source.data, options.digits) for edge in nets[0].inputs]
             total = written(ops.dot, operands).text
-        f, shown = activation(box), box.lines["value"].text.split()[-1]
-        caption = f"{named}{total if f == 'Σ' else f'{f}({total})'} = {shown}"
+        f, shown = activation(box), box.lines["value"].text
+        caption = f"{named}{total if f == 'Σ' else f'{f}({total})'}"
+        caption += f" on each row, and {shown}" if nets[1:] else f" = {shown.split()[-1]}"
     else:
         texts = [box.lines.get("value")] + [w.lines.get("value") for w in box.outputs]
         gives = ", ".join(dict.fromkeys(line.text for line in texts if line)) or result

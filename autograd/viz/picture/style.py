@@ -119,14 +119,20 @@ class Picture(NamedTuple):
         if not has_arrow:
             look["arrowhead"] = "none"
         if wire.lines:
-            is_covered = bool(self.layout and wire in self.layout.covered)
-            look["label"] = _wire_table(
-                wire, moment, is_covered * (self.sizes.width(wire.lines) + 6)
-            )
+            is_covered = self.layout and wire in self.layout.covered
+            look["label"] = self._patch(wire, moment) if is_covered else _astride(wire, moment)
         if self.layout:
             look["pos"] = _spline(self.layout.paths[wire], has_arrow)
             look |= {"lp": _point(self.layout.labels[wire])} if wire.lines else {}
         return look
+
+    def _patch(self, wire: Wire, moment: Moment | None) -> str:
+        """A wire's numbers on one patch of paper, which hides the wire once there are any."""
+        is_bare = moment and not any(f"{wire.id}_{role}" in moment.shown for role in wire.lines)
+        rows = "".join(_row(f"{wire.id}_{role}", line, moment) for role, line in wire.lines.items())
+        rows = rows.replace("<td ", f'<td width="{self.sizes.width(wire.lines) + 6:.0f}" ')
+        paper = "" if is_bare else f' bgcolor="{PAPER}"'
+        return f"<{table(rows, paper)}>"
 
     def _frame(self, dot: graphviz.Digraph, moment: Moment | None) -> None:
         """The key and a step's caption, and two corners that keep every step the same size."""
@@ -170,35 +176,24 @@ def _widths(scene: Scene) -> list[float]:
     ]
 
 
-def _row(called: str, line: Line, moment: Moment | None, patch_width: float = 0) -> str:
+def _row(called: str, line: Line, moment: Moment | None) -> str:
     """The player finds a line by its id, which Graphviz keeps only if there is a title too."""
     if moment and not called.endswith(ALWAYS):
         line = (moment.shown[called] or line) if called in moment.shown else line._replace(text="")
-    patch = f' bgcolor="{PAPER}" width="{patch_width:.0f}"' * bool(patch_width and line.text)
-    cell = f'<td id="{called}" title=" " height="{line_height(line)}"{patch}>{markup(line)}</td>'
-    return f"<tr>{cell}</tr>"
+    return f'<tr><td id="{called}" title=" " height="{line_height(line)}">{markup(line)}</td></tr>'
 
 
 def _table(owner: str, lines: Lines, moment: Moment | None) -> str:
-    return _wrap("".join(_row(f"{owner}_{role}", line, moment) for role, line in lines.items()))
-
-
-def _wire_table(wire: Wire, moment: Moment | None, patch_width: float) -> str:
-    """The value above the wire and the gradient below it, or both on a patch that hides it."""
-    rows = {
-        role: _row(f"{wire.id}_{role}", line, moment, patch_width)
-        for role, line in wire.lines.items()
-    }
-    if patch_width:
-        return _wrap("".join(rows.values()))
-    empty, between = (
-        f'<tr><td height="{h}"></td></tr>' for h in (line_height(Line("")), WIRE_ROOM)
-    )
-    return _wrap(rows.get("value", empty) + between + rows.get("grad", empty))
-
-
-def _wrap(rows: str) -> str:
+    rows = "".join(_row(f"{owner}_{role}", line, moment) for role, line in lines.items())
     return f"<{table(rows)}>"
+
+
+def _astride(wire: Wire, moment: Moment | None) -> str:
+    """The value above a wire, and the gradient below it."""
+    rows = {role: _row(f"{wire.id}_{role}", line, moment) for role, line in wire.lines.items()}
+    empty = f'<tr><td height="{line_height(Line(""))}"></td></tr>'
+    between = f'<tr><td height="{WIRE_ROOM}"></td></tr>'
+    return f"<{table(rows.get('value', empty) + between + rows.get('grad', empty))}>"
 
 
 def _point(point: complex) -> str:

@@ -29,7 +29,7 @@ def _weight(wire: Wire, weight: Node, options: Options) -> None:
     if not options.brief:
         wire.lines["value"] = options.value(label(weight), [weight])
         if options.has_gradients:
-            wire.lines["grad"] = options.coloured(options.gradient([weight]), "∇ ")
+            wire.lines["grad"] = options.coloured(options.gradient([weight])).after("∇")
 
 
 def _value(wire: Wire, options: Options) -> None:
@@ -38,7 +38,7 @@ def _value(wire: Wire, options: Options) -> None:
     words = []
     if wire.edges and is_one_op(wire.target) and (marks := signs.marks(wire.target.steps[0])):
         edges = [edge for edge in wire.edges if edge.target is wire.target.steps[0]]
-        words = [marks[edge.index] for edge in edges if marks[edge.index] in set(signs.MARKS)]
+        words = [marks[edge.index] for edge in edges if marks.get(edge.index) in [*signs.MARKS]]
     if source.kind == "repeat" or "value" in source.lines:  # the number is in sight already
         words += [called] if called and carried[0].rule is ops.branch else []
     else:
@@ -72,6 +72,4 @@ def _local(wire: Wire, options: Options, root_name: str) -> None:
     wire.flow = Amount(sum(inner[edge.target] * edge.partial for edge in wire.edges))
     above, below = label(result) if result.outputs else root_name, label(carried[0])
     is_named = above and below and len(above + below) <= LONGEST_NAMES
-    wire.lines["grad"] = options.coloured(
-        wire.flow, f"∂{above}/∂{below} = " if is_named else "∂ = "
-    )
+    wire.lines["grad"] = options.coloured(wire.flow, f"∂{above}/∂{below}" if is_named else "∂")
