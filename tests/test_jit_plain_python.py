@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import nn
-from autograd import TraceError, Value, jit, take, tanh
+from autograd import TraceError, Value, grad, jit, take, tanh
 
 
 def runs_itself(f, *args):
@@ -34,7 +34,13 @@ def test_a_product_of_ints_keeps_the_digits_that_a_remainder_needs():
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.uint32, np.int64, float])
 @pytest.mark.parametrize(
-    "f", [lambda a, b: (a - b) ** 2, lambda a, b: a @ b * 3, lambda a, b: a / 255 - b * 0.5]
+    "f",
+    [
+        lambda a, b: (a - b) ** 2,
+        lambda a, b: a @ b * 3,
+        lambda a, b: a / 255 - b * 0.5,
+        lambda a, b: np.where(a > 1, a, 0) * 3 + (b > 1) * b * 9,
+    ],
 )
 def test_numpys_ints_wrap_around_as_they_do_without_jit(f, dtype):
     compiled = jit(f)
@@ -189,3 +195,18 @@ def fill(x):
 def test_a_refusal_names_the_way_out(f, advice):
     with pytest.raises(TraceError, match=advice):
         jit(f)(1)
+
+
+def test_a_value_that_the_function_makes_comes_back_as_one():
+    def square(a):
+        x = Value(a)
+        y = x * x
+        y.backward()
+        return x, y, x.grad, grad(lambda b: Value(2.0) * b)(a), grad(tanh)(0.0)
+
+    x, y, *numbers = jit(square)(3.0)
+    assert (x.data, x.grad, y.data, y.grad) == (3, 6, 9, 1)
+    assert numbers == [6, 2, 1]
+    assert set(map(type, numbers)) == {float}
+    (2 * y).backward()
+    assert x.grad == 6 + 12

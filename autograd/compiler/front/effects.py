@@ -4,12 +4,14 @@ A number that it reads from outside becomes an input of the trace, and one that 
 an output. So `p.data -= 0.1 * p.grad` is a graph from the old data and gradient to the new data.
 """
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from autograd.backward import topological_order
 from autograd.calculus.derivatives import gradient_graphs
 from autograd.calculus.inside import AsNumbers
+from autograd.calculus.refusals import package_of
 from autograd.compiler.front.transfer import StandIns, Writes
 from autograd.compiler.tracer import Tracer
 from autograd.support.buffer import Buffer
@@ -33,6 +35,7 @@ class Effects(Listener):
         self.passes: list[Pass] = []
         self.counted: dict[int, int] = {}  # how many of the passes a node's gradient includes
         self.buffers: dict[int, tuple[Buffer, dict[int, Operand]]] = {}  # by id, and then by cell
+        self.own: set[int] = set()  # the leaves that the function itself made, with Value(...)
         self.is_paused = False
 
     def on_read(self, proceed: object, node: Value, slot: str) -> Operand:
@@ -89,6 +92,8 @@ class Effects(Listener):
 
     def made(self, node: Value) -> None:
         """An op that runs after a write gets the new number, and earlier ones keep the old."""
+        if not node.operation and _is_made_by_user() and not is_inside_grad():
+            self.own.add(node.serial)
         if self.data and not self.is_paused:
             for operand in node.inputs:
                 if isinstance(operand, Value) and operand.serial in self.data:
@@ -175,6 +180,14 @@ class Effects(Listener):
 
 def is_inside_grad() -> bool:
     return any(isinstance(listener, AsNumbers) for listener in listeners())
+
+
+def _is_made_by_user() -> bool:
+    """Whether the `Value(...)` that is now running was called from outside the engine."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_code is not Value.__init__.__code__:
+        frame = frame.f_back
+    return frame.f_back is not None and package_of(frame.f_back) != "autograd"
 
 
 class Pass:

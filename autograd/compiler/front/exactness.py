@@ -10,7 +10,8 @@ from math import nan
 import numpy as np
 
 from autograd import ops
-from autograd.calculus import further, refusals
+from autograd.calculus import discarding, further, refusals
+from autograd.calculus.comparisons import Truth
 from autograd.compiler.front.arguments import EXACT
 from autograd.compiler.front.effects import Effects, is_inside_grad
 from autograd.support import tree
@@ -23,7 +24,7 @@ Limits = tuple[float, float]
 ALL_DIGITS = 1 - EXACT, EXACT - 1
 NEED_ALL_DIGITS = {further.remainder, further.floor_divide, further.fmod}
 GIVE_INTS = {ops.add, ops.subtract, ops.multiply, ops.negative, ops.power, ops.dot, ops.absolute}
-GIVE_INTS |= {ops.maximum, ops.minimum, *NEED_ALL_DIGITS}
+GIVE_INTS |= {ops.maximum, ops.minimum, discarding.select, *NEED_ALL_DIGITS}
 PYTHON_RAISES = {ops.divide, ops.power, further.remainder, further.floor_divide}
 NUMPY_RAISES = {*PYTHON_RAISES, ops.exp, ops.log, ops.sqrt}  # if np.errstate tells it to
 
@@ -49,7 +50,7 @@ class Exactness(Listener):
         if self.ints and node.operation in GIVE_INTS and (limits := self._limits(node)):
             self.ints[node.serial] = limits
             for x in (node, *node.inputs):
-                if isinstance(x, Value):
+                if isinstance(x, Value) and x.serial in self.ints:
                     self.bounded[x.serial] = x, self.ints[x.serial]
 
     def all_checks(self) -> list[Value]:
@@ -59,8 +60,9 @@ class Exactness(Listener):
         return [*self.checks, *[ops.where(distance, nan, 0.0) for distance in outside]]
 
     def _limits(self, node: Value) -> Limits | None:
-        """The narrowest limits among its operands, if they may all be ints."""
-        found = [self.ints.get(x.serial) for x in node.inputs if isinstance(x, Value)]
+        """The narrowest limits among its operands, if they may all be ints or bools."""
+        nodes = [x for x in node.inputs if isinstance(x, Value) and not isinstance(x, Truth)]
+        found = [self.ints.get(x.serial) for x in nodes]
         constants = [x for x in node.inputs if not isinstance(x, Value)]
         # `nn` turns what it is given into floats, with `jit` or without.
         if all(found) and all(map(float.is_integer, constants)) and _caller() != Author.NETWORKS:

@@ -14,11 +14,11 @@ COPIERS = {"copy", "empty_like", "zeros_like", "ones_like", "full_like"}
 # Two habits of code are listed with its attributes, under names that no attribute can have.
 COMPARES_IDENTITY, FILLS_A_COPY = "a is b", "copy[i] = x"
 # The methods that syntax, a built-in or another method calls without naming them.
-PRINTERS = ("__format__", "__str__", "__repr__")
+TO_TEXT = ("__format__", "__str__", "__repr__")
 IMPLIED = {
     **dict.fromkeys(["==", "!=", "CONTAINS_OP", "index", "count"], ("__eq__", "__ne__")),
-    **dict.fromkeys(["FORMAT_VALUE", "FORMAT_SIMPLE", "FORMAT_WITH_SPEC"], PRINTERS),
-    **dict.fromkeys(["str", "repr", "format"], PRINTERS),
+    **dict.fromkeys(["FORMAT_VALUE", "FORMAT_SIMPLE", "FORMAT_WITH_SPEC"], TO_TEXT),
+    **dict.fromkeys(["str", "repr", "format"], TO_TEXT),
     **dict.fromkeys(["type", "__class__", "replace"], ("__new__", "__init__", "__post_init__")),
     **dict.fromkeys(["dict", "DICT_MERGE", "DICT_UPDATE"], ("keys",)),
     "id": (COMPARES_IDENTITY,),

@@ -110,11 +110,11 @@ def _is_truth(x: object) -> bool:
 
 
 def _linked(roots: list[Value], effects: Effects) -> set[int]:
-    """The nodes that depend on a Value from outside, other than through its `.data` or `.grad`."""
+    """The nodes that would be Values without `jit` too: a `.data` or `.grad` is a plain number."""
     tracer = effects.tracer
     sources = {key: node for key, node in tracer.detached.items() if key not in tracer.read}
     order = topological_order([*roots, *sources.values()], tracer.since)
-    linked = {node.serial for node in order if node.serial < tracer.since}
+    linked = {node.serial for node in order if node.serial < tracer.since} | effects.own
     for node in order if linked else ():
         operands = [sources[node.serial]] if node.serial in sources else node.inputs
         if not _is_truth(node) and any(
