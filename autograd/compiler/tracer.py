@@ -116,7 +116,7 @@ class Tracer(Listener):
         """Values hash by identity, so a user's `k in {2, 4}` would be false for every k."""
         if node.serial >= self.since and node.operation:
             refuse(
-                "looking a number up in a dict, a set or a cache",
+                "looking a number up in a dict or set, as a cache does,",
                 "use take(table, index) or where, and leave out lru_cache",
             )
         return proceed(node)

@@ -12,13 +12,14 @@ import numpy as np
 from autograd import ops
 from autograd.calculus import discarding, further, refusals
 from autograd.calculus.comparisons import Truth
+from autograd.calculus.sums import add_n
 from autograd.compiler.front.arguments import EXACT
 from autograd.compiler.front.effects import Effects, is_inside_grad
 from autograd.support import tree
 from autograd.support.authors import Author, author_of_code
 from autograd.support.listening import Listener
 from autograd.support.origins import is_from_numpy
-from autograd.value import Value
+from autograd.value import Operand, Value
 
 Limits = tuple[float, float]
 ALL_DIGITS = 1 - EXACT, EXACT - 1
@@ -30,7 +31,7 @@ NUMPY_RAISES = {*PYTHON_RAISES, ops.exp, ops.log, ops.sqrt}  # if np.errstate te
 
 
 class Exactness(Listener):
-    """Collects `.checks`. The `inputs` stand for the leaves of `numbers`."""
+    """Collects the checks. The `inputs` stand for the leaves of `numbers`."""
 
     def __init__(self, inputs: Sequence[Value], numbers: list[object], effects: Effects) -> None:
         self.effects = effects
@@ -53,11 +54,11 @@ class Exactness(Listener):
                 if isinstance(x, Value) and x.serial in self.ints:
                     self.bounded[x.serial] = x, self.ints[x.serial]
 
-    def all_checks(self) -> list[Value]:
-        """Call it once the function has returned."""
+    def total(self) -> Operand:
+        """All the checks as one number. Ask for it once the function has returned."""
         bounded = self.bounded.values()
         outside = [ops.relu(x - high) + ops.relu(low - x) for x, (low, high) in bounded]
-        return [*self.checks, *[ops.where(distance, nan, 0.0) for distance in outside]]
+        return add_n([*self.checks, ops.where(add_n(outside), nan, 0.0)])
 
     def _limits(self, node: Value) -> Limits | None:
         """The narrowest limits among its operands, if they may all be ints or bools."""

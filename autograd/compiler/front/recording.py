@@ -85,7 +85,8 @@ class Recording:
         unpacker = Unpacker(result, effects, outputs)
         self.unpack, self.has_values = unpacker.unpack, unpacker.has_values
         self.result, self.writes = result, effects.writes()
-        self.writes.checks.extend(exactness.all_checks())
+        if isinstance(check := exactness.total(), Value):
+            self.writes.checks.append(check)
         self.writer = Writer(self.writes, outputs)
         return outputs
 
