@@ -39,6 +39,7 @@ class Reader:
         owners = [stand_ins.homes[x.serial][0] for x in captured if x.serial in stand_ins.homes]
         self.grads = [owner for owner in owners if isinstance(owner, Value)]
         self.buffers = [*{id(x): x for x in owners if isinstance(x, Buffer)}.values()]
+        self.data_covers_grads = {x.serial for x in self.data} >= {x.serial for x in self.grads}
         self.pack_data = struct.Struct(f"{len(self.data)}d").pack
         self.pack_grads = struct.Struct(f"{len(self.grads)}d").pack
 
@@ -56,11 +57,16 @@ class Reader:
         self.places = np.array(places) if owners else None
 
     def __call__(self) -> bytes:
-        data = self.pack_data(*[x.raw_data for x in self.data])
         if self.places is None:
-            return data
-        grads = self.pack_grads(*[x.raw_grad for x in self.grads])
-        joined = b"".join([data, grads, *[buffer.raw for buffer in self.buffers]])
+            return self.pack_data(*[x.raw_data for x in self.data])
+        # A step usually finds all gradients at 0, and then one visit to each Value is enough.
+        data = [x.raw_data for x in self.data if x.raw_grad == 0.0]
+        if len(data) == len(self.data) and self.data_covers_grads:
+            grads = bytes(8 * len(self.grads))
+        else:
+            data = [x.raw_data for x in self.data]
+            grads = self.pack_grads(*[x.raw_grad for x in self.grads])
+        joined = b"".join([self.pack_data(*data), grads, *[buffer.raw for buffer in self.buffers]])
         return np.frombuffer(joined).take(self.places).tobytes()
 
 
@@ -81,10 +87,15 @@ class Writer:
             outputs.extend(numbers)
             return slice(len(outputs) - len(numbers), len(outputs))
 
-        self.data = [node for node, _ in writes.data]
-        self.data_place = place([number for _, number in writes.data])
-        # Most steps end by setting the gradients to 0, which needs no output.
-        self.cleared = [node for node, number in writes.grads if _is_zero(number)]
+        # Most steps end by setting the gradients to 0, which needs no output and no second visit.
+        cleared = {node.serial: node for node, number in writes.grads if _is_zero(number)}
+        stepped = [(node, number) for node, number in writes.data if node.serial in cleared]
+        data = [(node, number) for node, number in writes.data if node.serial not in cleared]
+        self.stepped = [cleared.pop(node.serial) for node, _ in stepped]
+        self.stepped_place = place([number for _, number in stepped])
+        self.data = [node for node, _ in data]
+        self.data_place = place([number for _, number in data])
+        self.cleared = [*cleared.values()]
         self.grads = [node for node, number in writes.grads if not _is_zero(number)]
         self.grads_place = place([number for _, number in writes.grads if not _is_zero(number)])
         self.buffers = [(buffer, place(numbers)) for buffer, numbers in writes.buffers]
@@ -92,15 +103,18 @@ class Writer:
         self.has_work = bool(writes.data or writes.grads or writes.buffers)
 
     def __call__(self, cells: Outputs) -> None:
-        outputs = np.frombuffer(memoryview(cells))
-        for node, number in zip(self.data, outputs[self.data_place].tolist()):
+        outputs = memoryview(cells).cast("B").cast("d")
+        for node, number in zip(self.stepped, outputs[self.stepped_place]):
             node.raw_data = number
-        for node, number in zip(self.grads, outputs[self.grads_place].tolist()):
+            node.raw_grad = 0.0
+        for node, number in zip(self.data, outputs[self.data_place]):
+            node.raw_data = number
+        for node, number in zip(self.grads, outputs[self.grads_place]):
             node.raw_grad = number
         for node in self.cleared:
             node.raw_grad = 0.0
         for buffer, place in self.buffers:
-            memoryview(buffer.raw)[:] = outputs[place].data
+            memoryview(buffer.raw)[:] = outputs[place]
 
 
 def _is_zero(number: Operand) -> bool:
