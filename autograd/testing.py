@@ -20,7 +20,7 @@ MIN_CONCLUSIVE = 0.25  # hypothesis favours zeros, ties and extremes, where litt
 def check_gradients(
     f: Function,
     *strategies: st.SearchStrategy[object],
-    gradient: Function | None = None,
+    gradient: Function | bool | None = None,
     argnums: Argnums | None = None,
     **settings: Any,
 ) -> None:

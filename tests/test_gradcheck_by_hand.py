@@ -144,6 +144,53 @@ def test_a_slope_is_wrong_only_if_it_is_off_by_many_times_the_error(kind, offset
     assert verdicts == ["inconclusive", "wrong"]
 
 
+def test_a_function_that_returns_its_gradient_too_never_passes_with_a_wrong_one():
+    loss, gradient, args = classifier(np.float64)
+
+    def pair(mask):
+        return lambda p, X, y: (loss(p, X, y), gradient(p, X, y, mask))
+
+    assert gradcheck(pair(True), *args, gradient=True, argnums=0)
+    with pytest.raises(GradcheckError, match=r"^The gradient by p\['W1'\] is wrong"):
+        gradcheck(pair(False), *args, gradient=True, argnums=0)
+    with pytest.raises(ValueError, match="gradient=True"):
+        gradcheck(pair(True), *args, gradient=gradient, argnums=0)
+    with pytest.raises(TypeError, match=r"\(value, gradient\)"):
+        gradcheck(loss, *args, gradient=True, argnums=0)
+
+    w = np.array([0.5, 2.0])
+    for f, args in (lambda w: (w @ w, w), [w]), (lambda w, x: (w @ x, w), [w, w + 1]):
+        with pytest.raises(ValueError, match="gradient=True"):
+            gradcheck(f, *args)
+    assert gradcheck(lambda w: [w @ w, w], w)
+    assert gradcheck(ag.value_and_grad(lambda w: w @ w), w)
+
+
+def test_a_gradient_that_is_wrong_in_many_places_costs_few_calls_for_each():
+    x, calls = np.linspace(-3, -1, 400), Counter()
+    for f in np.sin, lambda x: np.maximum(x, 0):
+        calls.clear()
+        with pytest.raises(GradcheckError, match="400 wrong"):
+            gradcheck(
+                lambda x, f=f: calls.update("f") or f(x).sum(),
+                x,
+                gradient=lambda x: calls.update("g") or np.full_like(x, 2),
+            )
+        assert calls["f"] < 15 * len(x) and calls["g"] < 8 * len(x)
+
+
+def test_a_function_that_ignores_its_argument_is_told_that_it_gets_copies():
+    w = np.array([0.5, 2.0])
+    with pytest.raises(GradcheckError, match=r"^f does not change with any part of _ .* copies"):
+        gradcheck(lambda _: w @ w, w, gradient=lambda _: 2 * w)
+
+
+def test_slight_faults_of_different_sizes_are_not_called_a_constant_factor():
+    x, factors = np.array([0.3, 0.6, 0.9]), 1 + np.array([1e-5, 3e-5, 6e-5])
+    with pytest.raises(GradcheckError, match=r"^3 wrong"):
+        gradcheck(np.sin, x, gradient=lambda x: factors * np.cos(x))
+
+
 # Rounding, or a fault?
 
 HIDDEN = {
@@ -383,6 +430,29 @@ def test_without_a_gradient_torchs_own_backward_is_checked():
     assert gradcheck(torch.nn.functional.cross_entropy, scores, labels, argnums=0)
     with pytest.raises(TypeError, match="argnums=0"):
         gradcheck(torch.nn.functional.cross_entropy, scores, labels)
+
+
+@pytest.mark.parametrize("slip", [lambda g: 1 + 0 * g, abs, lambda g: g * g])
+def test_a_backward_pass_that_misuses_the_gradient_it_is_handed_is_wrong(slip):
+    torch, jax = pytest.importorskip("torch"), pytest.importorskip("jax")
+
+    class Triple(torch.autograd.Function):
+        forward = staticmethod(lambda context, x: 3 * x)
+        backward = staticmethod(lambda context, grad: 3 * slip(grad))
+
+    triple = jax.custom_vjp(lambda x: 3 * x)
+    triple.defvjp(lambda x: (3 * x, None), lambda _, grad: (3 * slip(grad),))
+    for f, x in (Triple.apply, torch.tensor(0.7)), (triple, jax.numpy.array(0.7)):
+        with pytest.raises(GradcheckError, match=r"^The backward pass is not proportional"):
+            gradcheck(f, x)
+
+
+def test_a_torch_parameter_that_f_reads_from_its_module_is_refused():
+    torch = pytest.importorskip("torch")
+    layer, x = torch.nn.Linear(2, 1), torch.ones(2)
+    with pytest.raises(ValueError, match="functional_call"):
+        gradcheck(lambda weight: layer(x), layer.weight)
+    assert gradcheck(lambda p: torch.func.functional_call(layer, p, x), {"weight": layer.weight})
 
 
 def test_jax_functions_and_arrays_are_checked():

@@ -158,3 +158,18 @@ def test_the_parameters_of_some_other_model_are_refused():
 def test_a_parameter_that_is_used_and_then_discarded_has_a_slope_of_zero():
     w = Value(3.0)
     assert gradcheck(lambda: max(0.0, 1 - w), wrt=w)
+
+
+@pytest.mark.parametrize(
+    ("name", "point"),
+    [
+        ("ψ", [-1476677451466989.8]),
+        ("ψ‴", [-4084153226299350.5]),
+        ("lgamma", [-1221532364219445.8]),
+        ("tan", [-2.3267890104403873e234]),
+        ("//", [-4.172255930318684e-17, -2.8692409225589337e-06]),
+    ],
+)
+def test_a_sound_op_that_changes_faster_than_any_step_can_show_is_inconclusive(name, point):
+    (op,) = {op for op in ops.TABLE.values() if op.name == name}
+    assert not check(op, point)

@@ -41,7 +41,7 @@ class Arguments:
         if isinstance(leaf, Integral):
             self.whole.add(len(self.numbers))
         try:
-            self.numbers.append(leaf.data if isinstance(leaf, Value) else real(leaf))
+            self.numbers.append(number_of(leaf))
         except TypeError:
             reason = f"{name} is a {type(leaf).__name__}, not a real number or an array"
             raise self.not_variable(reason) from None
@@ -72,6 +72,10 @@ class Arguments:
             f"{reason}, so it cannot be nudged. Name the arguments to check with argnums, as in "
             f"argnums={example}, and the others are passed as they are"
         )
+
+
+def number_of(x: object) -> float:
+    return x.data if isinstance(x, Value) else real(x)
 
 
 def _works(call: Callable[[list[object]], object], args: list[object]) -> bool:

@@ -6,7 +6,6 @@ Whoever holds such an array has imported its library, so that is found in `sys.m
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from operator import itemgetter
 
 from autograd.checking.precision import DOUBLE, SINGLE, Precision
 from autograd.support import tree
@@ -90,31 +89,3 @@ def _part_maker(x: object) -> Maker:
     if name == "jax":
         return lambda numbers: module.device_put(array(numbers))
     return array if tree.is_array(x) else lambda numbers: numpy.dtype(dtype).type(numbers[0])
-
-
-# With no gradient= of the user's, a tensor's own library is asked. Each gives a row per output.
-
-
-def jax_gradient(f: Callable[..., object], positions: Sequence[int], *args: object) -> object:
-    jax = sys.modules["jax"]
-
-    def flat(*args: object) -> object:
-        return jax.numpy.concatenate([*map(jax.numpy.ravel, tree.parts(f(*args)))])
-
-    jacobian = readable(jax.jacrev(flat, tuple(positions))(*args))
-    count = sys.modules["numpy"].shape(tree.parts(jacobian)[0])[0]
-    return [jax.tree.map(itemgetter(j), jacobian) for j in range(count)]
-
-
-def torch_gradient(f: Callable[..., object], positions: Sequence[int], *args: object) -> object:
-    torch = sys.modules["torch"]
-    chosen = tuple(args[position] for position in positions)
-    inputs = [*map(torch.Tensor.requires_grad_, tree.parts(chosen))]
-    rows = []
-    with torch.enable_grad():
-        outputs = torch.cat([torch.as_tensor(y).ravel() for y in tree.parts(f(*args))])
-        # An output that was detached from the inputs needs some graph to be asked for its 0.
-        for y in outputs + inputs[0].ravel()[:0].sum():
-            slopes = torch.autograd.grad(y, inputs, retain_graph=True, materialize_grads=True)
-            rows.append(tree.map_parts(partial(next, iter(slopes)), chosen))
-    return rows

@@ -7,13 +7,12 @@ from math import isfinite
 from autograd.calculus.derivatives import Function
 from autograd.calculus.run import operand
 from autograd.checking import arrays
-from autograd.checking.arguments import Arguments
+from autograd.checking.arguments import Arguments, number_of
 from autograd.checking.differences import Sample
 from autograd.checking.layouts import Layout
 from autograd.checking.precision import SINGLE, total
 from autograd.checking.probe import Probe, Quiet
 from autograd.support import tree
-from autograd.value import Value
 
 
 class HandProbe(Probe):
@@ -28,7 +27,7 @@ class HandProbe(Probe):
         self._make = arrays.maker(arguments.chosen)
         result = arguments.first_call(lambda args: f(*args), self._make(self.point))
         values = _numbers(result)
-        self.outputs = tree.paths(arrays.readable(result), "f")
+        self.result, self.outputs = result, tree.paths(arrays.readable(result), "f")
         if not (self.inputs and values):
             raise ValueError("nothing to check: f needs arguments, and some output")
         claimed = gradient(*self._moved(0, 0.0))
@@ -51,7 +50,7 @@ class HandProbe(Probe):
 
     def _require_same_slopes(self, rows: list[list[float]]) -> None:
         self._require_repeatable(0, times=1)
-        for row, again in zip(rows, self.layout.rows(self.gradient(*self._moved(0, 0.0)))):
+        for row, again in zip(rows, self.rows_of(self.gradient)):
             slack = self.precision.agreement * total(*row)
             for name, first, second in zip(self.inputs, row, again):
                 if abs(first - second) > slack:
@@ -60,6 +59,10 @@ class HandProbe(Probe):
                         f"{first!r} and then {second!r}. Seed any random numbers inside it, and "
                         "start each sum of gradients from 0"
                     )
+
+    def rows_of(self, gradient: Function) -> list[list[float]]:
+        """The slopes that this function claims at the point itself."""
+        return self.layout.rows(gradient(*self._moved(0, 0.0)))
 
     def values(self, i: int, h: float) -> list[float]:
         values = _numbers(self.f(*self._moved(i, h)))
@@ -84,5 +87,4 @@ class HandProbe(Probe):
 
 
 def _numbers(result: object) -> list[float]:
-    outputs = map(operand, tree.leaves(arrays.readable(result)))
-    return [y.data if isinstance(y, Value) else y for y in outputs]
+    return [number_of(operand(y)) for y in tree.leaves(arrays.readable(result))]

@@ -43,6 +43,11 @@ def _causes(name: str, checks: list[Check], has_siblings: bool) -> Iterator[str]
             yield from _causes(inner, part, has_siblings or len(parts) > 1)
     elif not any(isfinite(check.analytic) for check in wrong):
         yield f"The gradient by {name} is not finite, though f is smooth here."
+    elif checks[1:] and not any(check.numeric for check in checks):
+        yield (
+            f"f does not change with any part of {name} here, yet the gradient is not 0. It is "
+            "given copies, so it must compute from its argument. If it does, a mask may be missing."
+        )
     elif all(not check.numeric for check in wrong):
         yield (
             f"{wrong[0].output} does not change with {wrong[0].input} here, yet the gradient is "
@@ -51,7 +56,8 @@ def _causes(name: str, checks: list[Check], has_siblings: bool) -> Iterator[str]
     elif len(wrong) == 1 and len(checks) > 1:
         yield f"Only one slope by {name} is wrong: that of {wrong[0].output} by {wrong[0].input}."
     elif has_siblings:
-        where = f" in {len(wrong):,} of {len(checks):,} places" if checks[1:] else ""
+        least = "at least " * any(check.verdict == INCONCLUSIVE for check in checks)
+        where = f" in {least}{len(wrong):,} of {len(checks):,} places" if checks[1:] else ""
         yield f"The gradient by {name} is wrong{where}."
 
 
@@ -79,11 +85,12 @@ def common_factor(checks: Sequence[Check]) -> float | None:
         return None
     best = min(wrong, key=lambda check: check.error / abs(check.numeric))
     factor = best.analytic / best.numeric
-    slack = 3 * best.error / abs(best.numeric)
+    doubt = 3 * best.error / abs(best.numeric)
+    slack = doubt + CLOSE * min(100 * abs(factor - 1), 1.0)  # or any slight fault would fit
     if not all(_matches(check.analytic, check, factor, slack) for check in checks):
         return None
     for simple in _simple_numbers(factor):
-        if abs(factor - simple) <= (slack + CLOSE / 100) * abs(factor) and simple != 1:
+        if abs(factor - simple) <= (doubt + CLOSE / 100) * abs(factor) and simple != 1:
             return simple
     # Any two numbers have a ratio, so an odd one must be seen in different slopes.
     return factor if any(not _matches(best.numeric, check) for check in wrong) else None
@@ -106,12 +113,13 @@ def describe_factor(factor: float) -> str:
         return f"too large by a constant factor of {round(factor)}"
     if 0 < factor < 0.5 and factor == 1 / round(1 / factor):
         return f"too small by a constant factor of {round(1 / factor)}"
-    return f"off by a constant factor of {factor:.6g}"
+    digits = 6 if abs(factor - 1) > 5e-5 else 9
+    return f"off by a constant factor of {factor:.{digits}g}"
 
 
-def _matches(claim: float, check: Check, factor: float = 1.0, slack: float = 0.0) -> bool:
+def _matches(claim: float, check: Check, factor: float = 1.0, slack: float = CLOSE) -> bool:
     """Whether `claim` could be `factor` times the slope that `check` measured."""
-    room = abs(factor) * (5 * check.error + (CLOSE + slack) * abs(check.numeric))
+    room = abs(factor) * (5 * check.error + slack * abs(check.numeric))
     return check.verdict == INCONCLUSIVE or abs(claim - factor * check.numeric) <= room
 
 
@@ -128,6 +136,8 @@ def _is_transposed_jacobian(checks: Sequence[Check]) -> bool:
 
 def _fits_transposed(checks: Sequence[Check], rows: int, columns: int) -> bool:
     if rows * columns != len(checks) or min(rows, columns) < 2:
+        return False
+    if all(_matches(check.analytic, check) for check in checks):  # the fault is too slight to tell
         return False
     mirrored = [checks[r * columns + c] for c in range(columns) for r in range(rows)]
     return all(

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from functools import partial
 
 from autograd.calculus.derivatives import Function
 from autograd.calculus.run import Argnums
@@ -12,7 +11,10 @@ from autograd.checking.blame import blame
 from autograd.checking.by_hand import HandProbe
 from autograd.checking.causes import find_causes
 from autograd.checking.differences import WRONG
+from autograd.checking.frameworks import FrameworkProbe
 from autograd.checking.graphs import GraphProbe
+from autograd.checking.layouts import BACKWARD_PASS, Layout, looks_like_pair
+from autograd.checking.precision import total
 from autograd.checking.probe import Probe
 from autograd.checking.report import Check, GradcheckError, Report
 from autograd.support import tree
@@ -25,7 +27,7 @@ def gradcheck(
     f: Function,
     *args: object,
     wrt: Iterable[Value] | Value = (),
-    gradient: Function | None = None,
+    gradient: Function | bool | None = None,
     argnums: Argnums | None = None,
 ) -> Report:
     """Check the derivative of every output of `f(*args)` by every input against differences.
@@ -33,6 +35,7 @@ def gradcheck(
     The inputs are the numbers in `args`, or in those that `argnums` names, and the existing leaves
     in `wrt`, such as a model's parameters. Given `gradient`, it checks that function instead, and
     calls both on what it was given: floats, or arrays of NumPy, PyTorch or JAX, in their precision.
+    `gradient=True` says that `f` itself returns a pair, (value, gradient).
 
     Raises GradcheckError if any derivative is wrong. If any is inconclusive, as at a kink, it
     warns and the report is falsy.
@@ -47,13 +50,18 @@ def check(
     f: Function,
     args: Sequence[object],
     wrt: Iterable[Value] | Value = (),
-    gradient: Function | None = None,
+    gradient: Function | bool | None = None,
     argnums: Argnums | None = None,
 ) -> Report:
     """`gradcheck`, without the warning."""
-    if not callable(f) or not (gradient is None or callable(gradient)):
+    if not callable(f) or not (gradient is None or gradient is True or callable(gradient)):
         raise TypeError("gradcheck takes functions, as in gradcheck(f, x, gradient=df)")
-    probe = _probe(f, Arguments(f, args, argnums), wrt, gradient)
+    arguments = Arguments(f, args, argnums)
+    if isinstance(gradient, bool):
+        f, gradient = _half(f, 0), _half(f, 1)
+    probe = _probe(f, arguments, wrt, gradient)
+    if gradient is None:
+        _refuse_unchecked_gradient(f, probe)
     checks = probe.checks()
     readings = [_both_readings(*pair) for pair in probe.ambiguous[:1]]
     if any(check.verdict == WRONG for check in checks):
@@ -67,18 +75,40 @@ def check(
 def _probe(
     f: Function, arguments: Arguments, wrt: Iterable[Value] | Value, gradient: Function | None
 ) -> Probe:
-    libraries = arrays.libraries(arguments.chosen)
-    if gradient is None and not libraries & arrays.FOREIGN:
+    if gradient is None and not arrays.libraries(arguments.chosen) & arrays.FOREIGN:
         return GraphProbe(f, arguments, wrt)
     if tree.leaves(tree.as_tree(wrt)):
         raise TypeError("gradient= and tensors are for the arguments of f, so leave out wrt=")
-    if gradient is None:
-        name = "torch" if "torch" in libraries else "jax"
-        if arguments.whole or (name == "torch" and len(libraries) > 1):
-            raise arguments.not_variable(f"an argument is not one of {name}'s float arrays")
-        own = arrays.torch_gradient if name == "torch" else arrays.jax_gradient
-        gradient = partial(own, f, arguments.positions)
-    return HandProbe(f, arguments, gradient)
+    return FrameworkProbe(f, arguments) if gradient is None else HandProbe(f, arguments, gradient)
+
+
+def _half(f: Function, index: int) -> Function:
+    def half(*args: object) -> object:
+        pair = f(*args)
+        if not isinstance(pair, (tuple, list)) or len(pair) != 2:
+            raise TypeError(f"gradient=True needs f to return (value, gradient), got {pair!r:.60}")
+        return pair[index]
+
+    return half
+
+
+def _refuse_unchecked_gradient(f: Function, probe: Probe) -> None:
+    """As mere outputs, (loss, gradient) would pass however wrong that gradient is."""
+    arguments, pair = probe.arguments, probe.result
+    if not (looks_like_pair(pair) and any(arrays.libraries(arguments.chosen))):
+        return
+    slopes = [centre.slope for centre in probe.centres[0]]
+    slack = probe.precision.agreement * total(*slopes)
+    for argnums in tuple(arguments.positions), arguments.positions[0]:
+        try:
+            layout = Layout(Arguments(f, arguments.given, argnums), pair[0], pair[1])
+        except ValueError:  # it is not shaped like a gradient
+            continue
+        if any(abs(a - b) > slack for a, b in zip(layout.rows(pair[1])[0], slopes)):
+            raise ValueError(
+                "f seems to return (loss, gradient), and that is not the loss's gradient. To see "
+                "where, pass gradient=True. If both are just outputs, return them in a list"
+            )
 
 
 def _explain(probe: Probe, checks: list[Check]) -> tuple[list[str], list[str]]:
@@ -89,13 +119,18 @@ def _explain(probe: Probe, checks: list[Check]) -> tuple[list[str], list[str]]:
         leaves = [probe.leaves[i] for i, _ in wrong]
         ops, causes = blame([y for y in roots if isinstance(y, Value)], leaves)
         return ops, causes if ops else causes + find_causes(checks)
+    if isinstance(probe, FrameworkProbe) and probe.misuses_upstream():
+        return [], [
+            "The backward pass is not proportional to the gradient that it is handed: "
+            "each slope must be multiplied by that, once."
+        ]
     if isinstance(probe, HandProbe) and probe.layout.is_elementwise:
         side = len(probe.outputs)
         for k, c in enumerate(checks):
             if c.verdict == WRONG and k // side != k % side:
                 return [], [
                     f"The gradient has one slope for each element, but {c.output} depends on "
-                    f"{c.input} too: return the whole Jacobian."
+                    f"{c.input} too: return the whole Jacobian. {BACKWARD_PASS}."
                 ]
     return [], find_causes(checks)
 

@@ -8,7 +8,7 @@ from autograd.calculus import further
 from autograd.calculus.derivatives import Function
 from autograd.calculus.inside import AsNumbers
 from autograd.calculus.run import operand
-from autograd.checking.arguments import Arguments
+from autograd.checking.arguments import Arguments, number_of
 from autograd.checking.differences import Curve, Sample, Verdict
 from autograd.checking.precision import total
 from autograd.checking.probe import Probe, Quiet
@@ -43,7 +43,7 @@ class GraphProbe(Probe):
             raise ValueError("nothing to check: f needs arguments or wrt=, and some output")
         if all(isinstance(y, Value) and y.op and y.serial < since for y in self.roots):
             raise ValueError("f returned a Value made earlier: compute it afresh inside f")
-        self.outputs = tree.paths(result, "f")
+        self.result, self.outputs = result, tree.paths(result, "f")
         self.centres = [_through_graph(root, self.leaves) for root in self.roots]
         graph = topological_order(y for y in self.roots if isinstance(y, Value))
         self._used = uses.serials | {node.serial for node in graph}
@@ -66,7 +66,7 @@ class GraphProbe(Probe):
         return any(leaf.serial in self._used for leaf in leaves)
 
     def values(self, i: int, h: float) -> list[float]:
-        return [*map(_number, self._outputs(i, h))]
+        return [*map(number_of, self._outputs(i, h))]
 
     def samples(self, i: int, h: float, chosen: Sequence[int]) -> list[Sample]:
         outputs = self._outputs(i, h)
@@ -113,18 +113,20 @@ class _Uses(Listener):
 
 
 def is_too_fine(node: Value) -> bool:
-    """Whether this op jumps so often that no step fits between, as `floor` does at 1e17."""
+    """Whether this op jumps closer than any step can show, as `floor` does at 1e17 and 1e-17."""
     if node.operation not in ROUNDINGS and node.operation not in DIVISIONS:
         return False
-    period = node.point[2] if node.operation in DIVISIONS else 1.0
-    return 1e5 * ulp(max(abs(node.point[1]), 1.0)) > abs(period)
+    size = abs(node.point[1])
+    period = abs(node.point[2]) if node.operation in DIVISIONS else 1.0
+    finest = 1e5 * ulp(max(size, 1.0))
+    return period < finest or 0 < size < finest
 
 
 def _through_graph(output: Operand, leaves: list[Value]) -> list[Sample]:
     """Samples whose noise counts each op's rounding, weighted by its effect on the output."""
     order = topological_order([output]) if isinstance(output, Value) else []
     grads = backpropagate(order) if order else {}
-    errors = [ulp(_number(output))]
+    errors = [ulp(number_of(output))]
     uncancelled = dict.fromkeys(grads, 0.0)  # each gradient, were no sign negative
     uncancelled |= {root.serial: 1.0 for root in order[-1:]}
     for node in reversed(order):
@@ -137,12 +139,8 @@ def _through_graph(output: Operand, leaves: list[Value]) -> list[Sample]:
                     uncancelled[x.serial] += uncancelled[node.serial] * abs(slope)
                 elif node.operation.arity is None and isinstance(slope, float):
                     errors.append(grad * slope * ulp(number))  # a sum rounds at each term
-    y, noise = _number(output), total(*errors)
+    y, noise = number_of(output), total(*errors)
     return [
         Sample(y, grads.get(x.serial, 0.0), noise, 8 * EPSILON * uncancelled.get(x.serial, 0))
         for x in leaves
     ]
-
-
-def _number(x: Operand) -> float:
-    return x.data if isinstance(x, Value) else x

@@ -8,12 +8,12 @@ from itertools import chain
 from typing import TypeGuard
 
 from autograd.checking import arrays
-from autograd.checking.arguments import Arguments
+from autograd.checking.arguments import Arguments, number_of
 from autograd.support import tree
-from autograd.support.floats import real
-from autograd.value import Value
 
 Rows = list[list[float]]
+
+BACKWARD_PASS = "To check a backward pass, let f return (output * upstream).sum()"
 
 
 class Layout:
@@ -37,7 +37,11 @@ class Layout:
             except ValueError as error:
                 errors.append(error)
         advice = ""
-        if len(self.chosen) > 1:
+        if looks_like_pair(result) or looks_like_pair(claimed):
+            advice = ". If f returns (loss, gradient), write gradient=True"
+        elif self.count > 1:
+            advice = f". {BACKWARD_PASS}"
+        elif len(self.chosen) > 1:
             advice = ". If it differentiates only some of them, name those with argnums"
         raise ValueError(
             f"gradient must return, for each output, slopes shaped like the arguments; "
@@ -99,6 +103,14 @@ class Layout:
         return claimed
 
 
+def looks_like_pair(x: object) -> TypeGuard[tuple[object, object]]:
+    """Whether this is one number and then several, as (loss, gradient) is."""
+    if not isinstance(x, tuple) or len(x) != 2:
+        return False
+    first, second = (len(tree.leaves(arrays.readable(item))) for item in x)
+    return first == 1 < second
+
+
 def _read(argument: object, claimed: object, title: str) -> Iterator[float]:
     """The slopes by each number of `argument`, in its order."""
     for part, slopes, name in _pairs(argument, claimed, title):
@@ -130,7 +142,7 @@ def _floats(slopes: object, name: str) -> list[float]:
     if tree.is_array(slopes) and slopes.dtype.kind == "f":
         return tree.leaves(slopes)
     try:
-        return [x.data if isinstance(x, Value) else real(x) for x in tree.leaves(slopes)]
+        return [*map(number_of, tree.leaves(slopes))]
     except TypeError as error:
         raise TypeError(f"gradient's slope by {name}: {error}") from None
 

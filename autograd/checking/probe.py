@@ -15,13 +15,14 @@ from typing import TypeVar
 from autograd.checking.arguments import Arguments
 from autograd.checking.differences import (
     INCONCLUSIVE,
-    RIGHT,
+    RATIO,
     WRONG,
     Curve,
     Rung,
     Sample,
     Verdict,
     confirm,
+    exact,
     extrapolate,
     first_steps,
     judge,
@@ -36,7 +37,7 @@ from autograd.support.listening import Listener
 
 T = TypeVar("T")
 REPEATS = 30  # dropout of 0.1 on 4 units repeats itself this often in 3 of a million tries
-PLENTY = 20  # wrong slopes; after these, the next are tried first at the steps that showed them
+PLENTY = 20  # wrong slopes; a gradient with thousands of them does not need full care for each
 
 
 class Probe(ABC):
@@ -47,6 +48,7 @@ class Probe(ABC):
     precision = DOUBLE
     arguments: Arguments
     point: Sequence[float]
+    result: object  # of f there
     inputs: list[str]  # their names
     outputs: list[str]
     centres: list[list[Sample]]  # by output, then by input
@@ -54,6 +56,7 @@ class Probe(ABC):
     def __init__(self) -> None:
         self.ambiguous: list[tuple[Check, str]] = []  # each with where rounding would explain it
         self._wrong_at: list[float] = []  # the steps that showed faults, over max(|x|, 1)
+        self._wrong_where_flat = 0
         self._has_repeated = False
 
     @abstractmethod
@@ -88,7 +91,7 @@ class Probe(ABC):
                 self._require_repeatable(i, REPEATS)
             if i in self.arguments.whole and all(map(isfinite, values(0.0))):
                 self._require_variable(i, values(-steps[0]) + values(steps[0]))
-            careful = self._measure(i, doubtful)
+            careful = self._glance(i, doubtful, values) or self._climb(i, doubtful)
         for j, (output, centre) in enumerate(zip(self.outputs, centres)):
             verdict = quick[j] or careful[j]
             check = Check(output, self.inputs[i], x, centre.slope, *verdict[:3])
@@ -97,28 +100,43 @@ class Probe(ABC):
                 self.ambiguous.append((check, excuse))
             elif verdict.word == WRONG:
                 self._wrong_at.append(verdict.step / max(abs(x), 1.0))
+                self._wrong_where_flat += not verdict.slope
             yield check
 
     def _excuse(self, i: int, j: int, verdict: Verdict, value: Curve) -> str | None:
         centre = self.centres[j][i]
-        if not isfinite(centre.slope) or (verdict.slope and self._has_plenty):
+        like_it = len(self._wrong_at) if verdict.slope else self._wrong_where_flat
+        if not isfinite(centre.slope) or like_it >= PLENTY:
             return None
         claim = cache(lambda h: self._sample(i, j, h).slope)
         return Suspect(self.point[i], centre, verdict, value, claim, self.precision).excuse()
 
-    def _measure(self, i: int, chosen: list[int]) -> dict[int, Verdict]:
-        steps = ladder(self.point[i], self.precision)
-        if self._has_plenty:
-            known = sorted(self._wrong_at[:PLENTY])[PLENTY // 2] * max(abs(self.point[i]), 1.0)
-            verdicts = self._climb(i, chosen, [h for h in steps if h > known / 2][-3:])
-            if all(verdict.word in (RIGHT, WRONG) for verdict in verdicts.values()):
+    def _glance(
+        self, i: int, chosen: list[int], values: Callable[[float], list[float]]
+    ) -> dict[int, Verdict] | None:
+        """After plenty of faults, try just three steps, of a length that has been showing them."""
+        if not self._has_plenty:
+            return None
+        x, verdicts = self.point[i], {}
+        for faults in self._wrong_at[-PLENTY:], [self.precision.step / 30]:
+            shortest = sorted(faults)[len(faults) // 4] * max(abs(x), 1.0)
+            steps = exact(x, [shortest * RATIO**k for k in range(3)], self.precision)
+            for j in chosen:
+                # Of an estimate's three rungs, only the shortest is asked for its claimed slopes.
+                rungs = [(h, self._sample(i, j, -h), self._sample(i, j, h)) for h in steps[:1]]
+                for h in steps[1:]:
+                    rungs.append(
+                        (h, Sample(values(-h)[j], nan, nan), Sample(values(h)[j], nan, nan))
+                    )
+                verdicts[j] = self._judge(i, j, rungs)
+            if all(verdict.word != INCONCLUSIVE for verdict in verdicts.values()):
                 return verdicts
-        return self._climb(i, chosen, steps)
+        return None
 
-    def _climb(self, i: int, chosen: list[int], steps: list[float]) -> dict[int, Verdict]:
+    def _climb(self, i: int, chosen: list[int]) -> dict[int, Verdict]:
         rungs: dict[int, list[Rung]] = {j: [] for j in chosen}
         outside: list[Sample] = []
-        for h in steps:
+        for h in ladder(self.point[i], self.precision):
             sides = [self._nudged(partial(self.samples, i, s, chosen), outside) for s in (-h, h)]
             for j, below, above in zip(chosen, *sides):
                 rungs[j].insert(0, (h, below, above))
@@ -135,7 +153,6 @@ class Probe(ABC):
 
     @property
     def _has_plenty(self) -> bool:
-        """A gradient that is wrong in thousands of places does not need full care for each."""
         return len(self._wrong_at) >= PLENTY
 
     def _sample(self, i: int, j: int, h: float) -> Sample:

@@ -31,9 +31,14 @@ class Suspect(NamedTuple):
 
     def excuse(self) -> str | None:
         """Where rounding would explain the gap as well as a fault would, if anywhere."""
-        if self._value_has_stairs():
+        if all(map(self._outruns_floats, (-1, 1))) or self._value_has_stairs():
             return "f"
         return "the gradient" if self._claim_has_stairs() else None
+
+    def _outruns_floats(self, side: int) -> bool:
+        """Whether the slope changes from one float to the next, as that of tan does at 1e17."""
+        near, far = (self.claim(side * k * self._spacing(0.0)) for k in (1, 2))
+        return not abs(far - near) < 10 * self.precision.tolerance * abs(self._gap)
 
     def _value_has_stairs(self) -> bool:
         flat, gap = not self.verdict.slope, self._gap
@@ -47,7 +52,8 @@ class Suspect(NamedTuple):
             return isfinite(rise) and (rise != 0 if flat else rise / h / gap > 0.5)
 
         enough, moved = abs(gap) * self.verdict.step / self.precision.margin, False
-        for span in self._spans(leaves_tangent, self._steps(wide=flat)):
+        steps = self._steps() + (self._wide_steps() if flat else [])
+        for span in self._spans(leaves_tangent, steps):
             moved = True
             jump = self._find_jump(self._rise, span, enough)
             if jump and self._goes_on_as_before(*jump):
@@ -60,12 +66,12 @@ class Suspect(NamedTuple):
         def rise(a: float, b: float) -> float:
             return self.claim(b) - self.claim(a)
 
-        enough, steps = abs(self._gap) / 2, self._steps(wide=False)
+        enough, steps = abs(self._gap) / 2, self._steps()
         for span in self._spans(lambda h: abs(rise(0.0, h)) > enough, steps):
             if first := self._find_jump(rise, span, enough, nearest=True):
                 # A rule that takes the wrong branch jumps too, but only once.
                 second = self._find_jump(rise, (first[1], 8 * span[1]), enough, nearest=True)
-                far = [side * h for h in self._steps(wide=True) for side in (-1, 1)]
+                far = [side * h for h in steps + self._wide_steps()[:3] for side in (-1, 1)]
                 sizes = filter(isfinite, (abs(self.claim(h)) for h in far))
                 if second and abs(rise(*first)) <= 8 * self.precision.ulp(max(sizes, default=0.0)):
                     return True
@@ -79,10 +85,9 @@ class Suspect(NamedTuple):
         """How much more f rises from step a to step b than its measured tangent does."""
         return self.value(b) - self.value(a) - self.verdict.slope * (b - a)
 
-    def _steps(self, wide: bool) -> list[float]:
+    def _steps(self) -> list[float]:
         """Outward from the step that found the fault."""
-        steps = [h for h in reversed(ladder(self.x, self.precision)) if h >= self.verdict.step]
-        return steps + self._wide_steps() if wide else steps
+        return [h for h in reversed(ladder(self.x, self.precision)) if h >= self.verdict.step]
 
     def _wide_steps(self) -> list[float]:
         scale = max(abs(self.x), 1.0)
