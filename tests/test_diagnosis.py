@@ -236,3 +236,50 @@ def test_bad_arguments_are_named():
         nn.diagnose(nn.Module(), *XOR)
     with pytest.raises(ValueError, match="not this model's"):
         nn.diagnose(nn.MLP([2, 1]), *XOR, nn.SGD([Value(1)], 1))
+
+
+class Recurrent(nn.Module):
+    def __init__(self, size):
+        numbers = np.random.default_rng(0)
+        shapes = {"entry": 6, "loop": (6, 6), "exit": 6}
+        for name, shape in shapes.items():
+            start = numbers.normal(0, (size if name == "loop" else 1) * 6**-0.5, shape)
+            setattr(self, name, np.vectorize(Value)(start))
+
+    def forward(self, xs):
+        state = np.zeros(6)
+        for x in xs:
+            state = np.tanh(self.entry * x + self.loop @ state)
+        return [self.exit @ state]
+
+
+def test_recurrent_weights_that_are_far_too_large_are_named():
+    assert kinds(Recurrent(10), y=IRIS.mean(1)) == [("saturated", 1)]
+    assert kinds(Recurrent(1), y=IRIS.mean(1)) == []
+
+
+def test_a_recurrent_layer_counts_once():
+    model = Recurrent(1)
+    survey = Survey(RowLoss(model, nn.half_squared_error), model.parameters())
+    survey.read(IRIS[0].tolist(), [0.0])
+    assert [*survey.layers()] == [1, 2]
+
+
+def test_tiny_targets_are_named_and_not_put_down_to_the_weights():
+    model = network("tanh", sizes=(4, 6, 1))
+    assert kinds(model, y=1e-4 * IRIS[:, 0]) == [("unscaled", None)]
+    assert "far too large" not in str(nn.diagnose(model, IRIS, 0.02 * IRIS[:, 0]))
+
+
+def test_huge_inputs_are_named_even_in_a_model_that_has_learned():
+    model, y = nn.MLP([4, 1], output="linear"), IRIS[:, 0]
+    model.load_state_dict({"layers.0.weight": [[1e-3, 0, 0, 0]], "layers.0.bias": [0]})
+    assert kinds(model, 1000 * IRIS, y) == [("unscaled", 1)]
+
+
+def test_a_model_is_not_judged_by_a_loss_that_it_was_not_trained_on():
+    model = network("tanh")
+    optimizer = nn.SGD(model.parameters(), 0.5)
+    nn.fit(model, IRIS, LABELS, optimizer, loss=nn.cross_entropy, epochs=5, batch_size=10, seed=0)
+    report = nn.diagnose(model, IRIS, LABELS, optimizer)
+    assert not report.findings and len(report.notes) == 1 and "loss=" in report.notes[0]

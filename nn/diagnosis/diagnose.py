@@ -58,9 +58,12 @@ def diagnose(
     rows, now, baseline = _losses(row_loss, parameters, sample, 2 * affordable)
     to_beat = baseline if abs(baseline) > 1e-9 else COIN_TOSS
     ratio = 1 + (now - to_beat) / abs(to_beat)  # now / to_beat, unless losses are negative
-    findings, notes = [*signs.find(survey, examples.targets, ratio)], []
     if last_fit.loss != name_of(loss):
-        notes.append(f"This is by {name_of(loss)}, but fit used {last_fit.loss}: give it as loss=.")
+        # By a loss that it was not trained on, a model that has learned would look faulty.
+        note = f"This is by {name_of(loss)}, but fit used {last_fit.loss}: give it as loss=."
+        return Diagnosis([], now, baseline, rows, [note, *gaps(model, survey, optimizer)])
+    findings = [*signs.find(survey, examples.targets, ratio)]
+    notes: list[str] = []
     if not ratio < signs.LEARNED:
         notes += gaps(model, survey, optimizer)
         is_scaled = all(finding.kind != "unscaled" for finding in findings)  # or no rate will suit

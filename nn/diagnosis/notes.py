@@ -9,7 +9,7 @@ from nn.module import Module
 from nn.optimizers import Optimizer
 from nn.parameters import entries
 
-WILD = 100  # a loss as a multiple of the baseline
+WILD = 3  # a loss as a multiple of the baseline
 
 
 def gaps(model: Module, survey: Survey, optimizer: Optimizer | None) -> Iterator[str]:
@@ -33,7 +33,7 @@ def hints(model: Module, survey: Survey, ratio: float) -> Iterator[str]:
             f"The loss was never computed from {keys}, so no gradient goes there. Look for "
             "a part that forward leaves out, or a .data or Value(...) that cuts the graph."
         )
-    elif not ratio < WILD:
+    elif not ratio < WILD and signs.has_large_weights(survey):
         yield f"A loss like this suggests weights far too large. {signs.RESTART}"
     elif ratio >= signs.LEARNING:
         yield (

@@ -12,7 +12,9 @@ MASTERED, LEARNED, LEARNING = 0.1, 0.3, 0.7  # a loss as a share of the baseline
 FLAT_SLOPE, FAR_OUT = 0.04, 2.0  # a sigmoid is flatter than this beyond ±3.1, and tanh beyond ±2.3
 FADED = 0.01  # the first layer's δ, as a share of the largest
 LOST = 1e-4  # how much a layer's sums vary between rows, as a share of the first layer's
-LARGE_INPUTS, SMALL_INPUTS, LARGE_TARGETS = 5.0, 0.02, 20.0
+SMALL, LARGE_INPUTS, LARGE_TARGETS = 0.02, 5.0, 20.0
+HUGE_INPUTS = 500.0  # which are named even if the model has learned in spite of them
+LARGE_WEIGHTS = 4.0  # the length of a unit's weights, which is about 1 at the start
 RESTART = "Start again from small random weights, as nn.MLP does: random.gauss(0, n_in ** -0.5)."
 
 
@@ -20,14 +22,19 @@ def find(survey: Survey, targets: Table, ratio: float) -> Iterator[Finding]:
     """The lower the `ratio` of the loss to the baseline, the plainer a sign must be to count."""
     layers = survey.layers()
     most = 0.95 if ratio < LEARNED else 0.75
+    size = _input_size(survey.inputs)
     kinds = set()
     for layer, units in layers.items():
         found = [*symmetric(layer, units)]
-        if not (found or ratio < MASTERED):
-            found = [*dead(layer, units, most), *saturated(layer, units, most)]
+        # Learning flattens a curve by making weights large. Large inputs do it from the start.
+        if not found and (not ratio < MASTERED or (layer == 1 and size > LARGE_INPUTS)):
+            # Fewer are flat if only some weights are too large, such as the recurrent ones.
+            is_oversized = not ratio < LEARNING and _weight_size(units) > LARGE_WEIGHTS
+            flat = 0.25 if is_oversized else most
+            found = [*dead(layer, units, most), *saturated(layer, units, flat)]
         kinds |= {finding.kind for finding in found}
         yield from found
-    if kinds & {"dead", "saturated"} or not ratio < LEARNING:
+    if kinds & {"dead", "saturated"} or not ratio < LEARNING or size > HUGE_INPUTS:
         yield from unscaled_inputs(survey.inputs)
         yield from unscaled_targets(targets)
     is_chain = layers and not survey.has_shortcuts  # which would carry the gradient past a layer
@@ -39,8 +46,8 @@ def unscaled_inputs(rows: Sequence[Sequence[float]]) -> Iterator[Finding]:
     """`rows` are as the first layer sees them, so a model may do its own scaling."""
     if not rows:
         return
-    size, largest = _median(map(_size, rows)), max(max(map(abs, row)) for row in rows)
-    if size > LARGE_INPUTS or largest < SMALL_INPUTS:
+    size, largest = _input_size(rows), max(max(map(abs, row)) for row in rows)
+    if size > LARGE_INPUTS or largest < SMALL:
         yield Finding(
             "unscaled",
             1,
@@ -53,11 +60,12 @@ def unscaled_inputs(rows: Sequence[Sequence[float]]) -> Iterator[Finding]:
 
 
 def unscaled_targets(targets: Table) -> Iterator[Finding]:
-    if (size := _size(targets.cells)) > LARGE_TARGETS:
+    size, largest = _size(targets.cells), float(max(map(abs, targets.extremes)))
+    if size > LARGE_TARGETS or 0 < largest < SMALL:
         yield Finding(
             "unscaled",
             None,
-            {"size": size, "largest": float(max(map(abs, targets.extremes)))},
+            {"size": size, "largest": largest},
             f"the targets have a typical size of {size:.4g}, while starting weights and learning "
             "rates suit a size near 1.",
             "Scale them, as in y = (y - y.mean(0)) / y.std(0), and start again.",
@@ -113,7 +121,8 @@ def saturated(layer: int, units: Sequence[Unit], most: float) -> Iterator[Findin
             layer,
             {"share": share, "size": size},
             f"in layer {layer}, {share:.0%} {where} the flat ends of the curve, where almost no "
-            f"gradient passes. The weighted sums have a typical size of {size:.3g}.",
+            f"gradient passes. The weighted sums have a typical size of {size:.3g}, and a unit's "
+            f"weights a length of {_weight_size(units):.3g}, where about 1 suits a start.",
             RESTART + " If it happens again, lower lr.",
         )
 
@@ -151,6 +160,18 @@ def vanishing(layers: dict[int, list[Unit]]) -> Iterator[Finding]:
         'Use fewer layers, or "tanh" or "relu" between them, since each sigmoid divides the '
         "gradient by at least 4. Start again from weights of size n_in ** -0.5.",
     )
+
+
+def has_large_weights(survey: Survey) -> bool:
+    return any(_weight_size(units) > LARGE_WEIGHTS for units in survey.layers().values())
+
+
+def _weight_size(units: Sequence[Unit]) -> float:
+    return _median(hypot(*(weight.raw_data for weight in unit.weights)) for unit in units)
+
+
+def _input_size(rows: Sequence[Sequence[float]]) -> float:
+    return _median(map(_size, rows)) if rows else 0.0
 
 
 def _spread(units: Sequence[Unit]) -> float:

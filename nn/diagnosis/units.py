@@ -89,11 +89,11 @@ class Survey:
 
     def layers(self) -> dict[int, list[Unit]]:
         """The units of each layer, the first layer first."""
-        found: dict[int, list[Unit]] = {}
+        found: dict[float, list[Unit]] = {}
         for unit in sorted(self.units.values(), key=lambda unit: unit.layer):
             if unit.layer != UNKNOWN:
-                found.setdefault(int(unit.layer), []).append(unit)
-        return found
+                found.setdefault(unit.layer, []).append(unit)
+        return dict(enumerate(found.values(), 1))  # a recurrent layer counts once
 
 
 class Reader(Listener):
