@@ -2,10 +2,12 @@
 
 import math
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import nn
-from autograd import Value, grad, jit
+from autograd import Graph, Value, draw, grad, jit
 
 
 def log_softmax(logits):
@@ -116,3 +118,38 @@ def test_compiled_losses_give_and_refuse_what_eager_ones_do():
         classify([0.3, -1.2, 2.5], 3)
     with pytest.raises(ValueError, match=r"\[0, 1\]"):
         binary([0.25], [1.5])
+
+
+def test_a_class_index_is_an_input_of_the_machine_code(capsys):
+    @jit
+    def loss(logits, index):
+        print("ran in Python")
+        return nn.cross_entropy(logits, index)
+
+    loss(logits := [0.3, -1.2, 2.5], 0)
+    capsys.readouterr()
+    assert [-loss(logits, k) for k in range(3)] == pytest.approx(log_softmax(logits))
+    assert capsys.readouterr().out == ""
+
+
+def test_a_row_may_be_an_array_with_or_without_an_axis_but_not_text():
+    assert nn.half_squared_error(np.array(3.0), np.array([1.0])) == 2
+    assert nn.half_squared_error(pd.Series([3.0, 1.0]), iter([1, 1])) == 2
+    with pytest.raises(TypeError, match="got str '12'"):
+        nn.half_squared_error("12", [1, 2])
+
+
+@pytest.mark.parametrize("loss", [lambda o, t: [o[0], o[0]], lambda o, t: 0.5, lambda o, t: []])
+def test_fit_refuses_a_loss_that_is_not_one_value(loss):
+    model = nn.MLP([1, 1])
+    with pytest.raises(TypeError, match="must be one Value"):
+        nn.fit(model, [[0]], [0], nn.SGD(model.parameters(), 1), loss=loss)
+
+
+def test_a_loss_is_one_group_and_adds_no_node_to_sum_one_term():
+    output = Value(0.5)
+    for loss in nn.half_squared_error, nn.mean_squared_error, nn.binary_cross_entropy:
+        assert draw(loss([output], [1])).detail == "group"
+        assert "add_n" not in [node.op for node in Graph(loss([output], [1])).nodes]
+    assert draw(nn.softmax([output, 1])[0]).detail == "group"
+    assert draw(nn.cross_entropy([output, 1], 0)).detail == "group"

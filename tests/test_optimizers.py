@@ -7,7 +7,7 @@ import math
 import pytest
 
 import nn
-from autograd import TraceError, Value
+from autograd import TraceError, Value, jit
 
 KINDS = {
     "SGD": lambda params, lr: nn.SGD(params, lr, momentum=lr * 5, weight_decay=lr / 10),
@@ -114,3 +114,73 @@ def test_optimisers_follow_pytorch_with_or_without_zero_grad(kind, settings, exp
         (frozen * w * w).backward()
         optimizer.step()
     assert (w.data, w.grad, frozen.data) == (pytest.approx(expected, rel=1e-14), 0, 0.5)
+
+
+class Plain(nn.Optimizer):
+    copies = 1
+
+    def rule(self, lr, step):
+        return lambda weight, grad: [weight - lr * (grad + self.weight_decay)] * self.copies
+
+
+def test_an_optimiser_of_ones_own_has_no_weight_decay_unless_asked():
+    optimizer = Plain([w := Value(2.0)], 0.25)
+    w.grad = 4.0
+    optimizer.step()
+    assert (w.data, repr(optimizer)) == (1, "<Plain of 1 parameters, lr=0.25>")
+
+
+@pytest.mark.parametrize("copies", [0, 2])
+def test_a_rule_must_return_the_weight_and_its_memory(copies):
+    optimizer = Plain([Value(2.0)], 0.25)
+    optimizer.copies = copies
+    with pytest.raises(TypeError, match="the weight and its 0 memory"):
+        optimizer.step()
+
+
+def test_zero_grad_clears_only_the_optimisers_own_parameters():
+    a, b = Value(2.0), Value(3.0)
+    (a * b).backward()
+    nn.SGD([a], 0.1).zero_grad()
+    assert (a.grad, b.grad) == (0, 2)
+
+
+def test_a_beta_of_one_is_refused():
+    with pytest.raises(ValueError, match="each beta must be at least 0 and below 1"):
+        nn.Adam([Value(1.0)], betas=(0.9, 1))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda state: state | {"parameters": 1}, "'parameters'. is 1, but here it is 2"),
+        (lambda state: state | {"steps": 0.5}, "expected a whole number"),
+        (lambda state: state | {"lr": math.inf}, "expected a finite number"),
+        (lambda state: state | {"weight_decay": math.inf}, "expected a finite number"),
+        (lambda state: {"lr": 0.1}, "expected the keys"),
+    ],
+)
+def test_a_bad_state_gets_its_own_reason(change, message):
+    optimizer = nn.Adam([Value(1.0), Value(2.0)])
+    with pytest.raises(ValueError, match=message):
+        optimizer.load_state_dict(change(optimizer.state_dict()))
+
+
+def test_a_compiled_step_takes_its_rate_as_an_input_and_refuses_a_negative_one(capsys):
+    optimizer = nn.SGD([w := Value(1.0)], 0.5)
+
+    @jit
+    def step(lr):
+        print("ran in Python")
+        optimizer.lr = lr
+        (w * w).backward()
+        optimizer.step()
+        optimizer.lr = 0.125
+
+    step(0.25)
+    capsys.readouterr()
+    step(0.25)
+    assert (w.data, w.grad, optimizer.lr, optimizer.steps) == (0.25, 0, 0.125, 2)
+    assert capsys.readouterr().out == ""
+    with pytest.raises(ValueError, match="lr must be at least 0"):
+        step(-1.0)
