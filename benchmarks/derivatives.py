@@ -39,6 +39,13 @@ def chain(p, operations=2000):
     return y
 
 
+def branches(p):
+    [x] = p
+    for _ in range(100):
+        x = x * 0.5 - 1 if x > 0 else x + 1.7
+    return x
+
+
 def rosenbrock(x):
     return np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)
 
@@ -74,6 +81,8 @@ def beside_the_release():
         ("Rosenbrock, 2 variables", rosenbrock, np.linspace(-1, 1, 2)),
         ("ten nodes", ten_nodes, [0.2, -0.3, 1.0]),
         ("a chain of 2,000 operations", chain, [1.0]),
+        ("a loop of 100 `if x > 0`", branches, [1.0]),
+        ("the same on an array's element", branches, np.ones(1)),
     ]:
         sides = [partial(engine.grad(f), point) for engine in (old, autograd)]
         assert np.allclose(sides[0](), sides[1]())

@@ -4,16 +4,18 @@ import functools
 import math
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import special
+from scipy import optimize, special
 
 import autograd as ag
 import nn
 from autograd import TraceError, Value, grad, jit, value_and_grad
+from autograd.backward import topological_order
 from autograd.support.listening import is_tracing
 
 GAPS = np.array([1, math.nan, 3])
@@ -85,6 +87,110 @@ def test_a_comparison_is_the_kind_of_bool_that_it_would_be_on_numbers(x, number)
         return x * ((number(x) > 0) + (number(x) > -1)), type(number(x) > 0)
 
     assert value_and_grad(f, has_aux=True)(x)[0] == f(x)
+
+
+def in_a_worker(function):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function).result()
+
+
+def test_a_thread_that_f_starts_compares_numbers_and_refuses_lookups():
+    w = Value(2.0)
+
+    def f(x):
+        assert in_a_worker(lambda: w * 1 != w * 1 and w in {w})  # which have nothing to do with x
+        return in_a_worker(lambda: 3 * x if x == x * 1 else -x)
+
+    assert value_and_grad(f)(2.0) == (6, 3)
+    with pytest.raises(TypeError, match="dict"):
+        grad(lambda x: x * in_a_worker(lambda: len({x, x * 1})))(2.0)
+
+
+@pytest.mark.parametrize(
+    "number", [lambda p: np.asarray(p)[0], lambda p: np.exp(np.array(p))[1] - 1, np.sum]
+)
+@pytest.mark.parametrize("point", [[1.0, 2.0], [-1.0, -2.0]])
+def test_not_on_a_comparison_is_numpys_once_the_number_has_been_in_an_array(number, point):
+    def f(p):
+        is_positive = number(p) > 0
+        return p[0] * ~is_positive
+
+    assert value_and_grad(f)(point)[0] == f(point)
+
+
+def test_adding_comparisons_that_could_be_of_either_kind_is_refused():
+    def either(p):
+        x = np.array(p)
+        return p[0] * ((x[0] > 0) + (np.exp(x[1]) > 0))
+
+    def counted(p):
+        a, b = p
+        return np.array(p).sum() * (1 * (a > 0) + (b > 0) + ((a > 0) - (a < 0)))
+
+    with pytest.raises(TypeError, match=r"a \| b"):
+        grad(either)([1.0, 2.0])
+    assert value_and_grad(counted)([1.0, 2.0]) == (9, [3, 3])
+
+
+def test_logic_on_the_numbers_of_an_ordinary_array_is_refused():
+    def on_comparisons(x):
+        x = np.asarray(x)
+        return np.sum(x * np.logical_and(x > 0, x < 3)) if x[0] and x[1] else 0.0
+
+    assert_gives(value_and_grad(on_comparisons), [2, 4], 2, [1, 0])
+    with pytest.raises(TypeError, match="x != 0"):
+        grad(lambda x: np.sum(x * np.logical_or(np.asarray(x), 0)))(np.array([2.0, 4.0]))
+
+
+def test_the_warning_says_why_nan_to_num_left_a_nan():
+    with pytest.warns(RuntimeWarning, match=r"nan_to_num.*np\.stack"):
+        grad(lambda m: np.nan_to_num(np.array([m * y for y in GAPS])).sum())(1.0)
+
+
+@pytest.mark.parametrize(
+    ("risky", "words"),
+    [
+        (lambda x: math.log(x[0]), "drop its gradient"),
+        (lambda x: np.linalg.det(np.diag(x)), "linear algebra"),
+        (lambda x: {1.0: 2.0}[x[0]], "dict"),
+    ],
+)
+def test_a_refusal_that_f_catches_is_still_raised(risky, words):
+    def likelihood(x):
+        try:
+            return risky(x)
+        except Exception:
+            return 1e10
+
+    with pytest.raises(TypeError, match=words):
+        grad(likelihood)(np.ones(2))
+
+
+@pytest.mark.parametrize(
+    "solve",
+    [
+        lambda a: optimize.brentq(lambda z: z**3 - a, 0, 2),
+        lambda a: optimize.minimize_scalar(lambda z: (z - a) ** 2).x,
+        lambda a: optimize.fixed_point(lambda z: np.cos(a * z), 1.0),
+    ],
+)
+def test_scipys_solvers_are_refused_with_the_way_out(solve):
+    with pytest.raises(TypeError, match=r"scipy\.optimize.*Newton"):
+        grad(solve)(0.7)
+
+
+def test_the_graph_of_a_derivative_has_no_times_one_or_plus_zero():
+    slope = grad(lambda x: x * ag.sin(x))(Value(1.0))
+    names = [node.op for node in topological_order([slope]) if node.op not in (None, "pos")]
+    assert sorted(names) == ["*", "+", "cos", "sin"]
+
+
+def test_each_slope_is_a_value_of_its_own():
+    w = Value(3.0)
+    a, b = grad(lambda p: (p[0] + p[1]) * w)([1.0, 2.0])
+    assert len({a, b, w}) == 3
+    (2 * a + 5 * b).backward()
+    assert (a.grad, b.grad, w.grad) == (2, 5, 7)
 
 
 def test_a_compiled_comparison_follows_the_kind_of_bool_or_refuses():

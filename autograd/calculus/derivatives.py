@@ -11,14 +11,8 @@ from types import FunctionType
 from typing import Any
 
 from autograd.calculus import blocks
-from autograd.calculus.graphs import gradient_graphs
-from autograd.calculus.run import Argnums, Run, chosen, operand
+from autograd.calculus.run import Argnums, Run, operand
 from autograd.support import tree
-
-__all__ = [
-    "checked_argnums", "chosen", "grad", "gradient_graphs", "hessian", "jacobian", "jvp", "operand",
-    "value_and_grad",
-]  # fmt: skip
 
 Function = Callable[..., Any]
 Reading = Callable[[Run], object]
@@ -44,7 +38,8 @@ def jacobian(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Functi
 
 def hessian(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
     """The second derivatives: the Jacobian of the Jacobian."""
-    return jacobian(_derived(f, argnums, has_aux, _inner_jacobian), argnums, has_aux)
+    inner = _derived(f, argnums, has_aux, functools.partial(_jacobian, is_inner=True))
+    return jacobian(inner, argnums, has_aux)
 
 
 def jvp(f: Function, primals: Sequence[object], tangents: Sequence[object]) -> tuple[Any, Any]:
@@ -70,13 +65,9 @@ def _value_and_gradient(run: Run) -> object:
     return run.with_aux(run.export(run.outputs[0])), gradient
 
 
-def _jacobian(run: Run) -> object:
-    return run.with_aux(blocks.arrange(run.result, run.arguments, run.is_single, run.rows()))
-
-
-def _inner_jacobian(run: Run) -> object:
-    matrix = blocks.arrange(run.result, run.arguments, run.is_single, run.rows(), is_inner=True)
-    return run.with_aux(matrix)
+def _jacobian(run: Run, is_inner: bool = False) -> object:
+    rows = run.rows()
+    return run.with_aux(blocks.arrange(run.result, run.arguments, run.is_single, rows, is_inner))
 
 
 def _derived(f: Function, argnums: Argnums, has_aux: bool, read: Reading) -> Function:

@@ -1,11 +1,13 @@
 """Derivatives as graphs, which can be differentiated again or compiled."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from __future__ import annotations
 
-from autograd import ops
+import operator
+from collections.abc import Callable, Sequence
+
 from autograd.backward import backpropagate, topological_order
 from autograd.calculus.discarding import shield
+from autograd.support.calling import Function
 from autograd.support.listening import current_listener
 from autograd.support.nodes import dependents
 from autograd.value import Operand, Value
@@ -19,25 +21,58 @@ def gradient_graphs(root: Value, wrt: Sequence[Value], since: int) -> list[Opera
     return _reverse(root, wrt, since)
 
 
-class Symbolic(NamedTuple):
-    """A node whose point holds Values in place of numbers, so that its rule builds a graph."""
-
-    serial: int
-    operation: ops.Op | None
-    inputs: list[Operand]
-    point: tuple[Operand, ...]
-
-
 def _reverse(root: Value, wrt: Sequence[Value], since: int) -> list[Operand]:
     order = topological_order([root], since)
     moving = dependents(wrt, order)
     if root.serial not in moving:
         return [0.0] * len(wrt)
+    grads = backpropagate([Symbolic(node, moving) for node in order if node.serial in moving])
+    slopes = [Term.of(grads.get(x.serial, 0.0)) for x in wrt]
+    # 1 × w is w itself. But each result is to have a label and a gradient of its own.
+    return [+slope if isinstance(slope, Value) else slope for slope in slopes]
 
-    def symbolic(node: Value) -> Symbolic:
-        """What does not move with `wrt` is shown to the pass as a constant, to save its work."""
-        inputs = [x if isinstance(x, Value) and x.serial in moving else 0.0 for x in node.inputs]
-        return Symbolic(node.serial, node.operation, inputs, (node, *node.inputs))
 
-    grads = backpropagate([symbolic(node) for node in order if node.serial in moving])
-    return [grads.get(x.serial, 0.0) for x in wrt]
+class Symbolic:
+    """A node as the reverse pass is shown it. Its rule runs on Values, and so builds a graph."""
+
+    def __init__(self, node: Value, moving: set[int]) -> None:
+        self.serial, self.point = node.serial, (node, *node.inputs)
+        self.operation = node.operation and OnTerms(node.operation)
+        # What does not move is shown as a constant, to save the pass its work.
+        self.inputs = [
+            x if isinstance(x, Value) and x.serial in moving else 0.0 for x in node.inputs
+        ]
+
+
+class OnTerms(Function):
+    """An op whose slopes are Terms."""
+
+    def __init__(self, op: Function) -> None:
+        self.partials = lambda *point: [*map(Term, op.partials(*point))]
+
+
+class Term:
+    """A Value or a float, whose arithmetic records no `× 1` and no `+ 0`."""
+
+    __slots__ = ("operand",)
+
+    def __init__(self, operand: Operand) -> None:
+        self.operand = operand
+
+    @staticmethod
+    def of(x: Term | float) -> Operand:
+        return x.operand if isinstance(x, Term) else x
+
+    def __add__(self, other: Term | float) -> Term:
+        return _combine(operator.add, 0.0, self.operand, Term.of(other))
+
+    def __mul__(self, other: Term | float) -> Term:
+        return _combine(operator.mul, 1.0, self.operand, Term.of(other))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def _combine(combine: Callable[..., Operand], neutral: float, a: Operand, b: Operand) -> Term:
+    if type(a) is float and a == neutral:
+        return Term(b)
+    return Term(a if type(b) is float and b == neutral else combine(a, b))

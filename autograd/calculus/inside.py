@@ -3,24 +3,22 @@
 Values from before the call, and leaves that `f` makes, still compare and hash by identity.
 """
 
-import dis
-import math
 import operator
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from math import isnan
 from types import FrameType
 from typing import TypeVar
 
-from autograd.calculus import refusals
-from autograd.calculus.comparisons import Test, compare, number_of
+from autograd.calculus import callers, refusals
+from autograd.calculus.comparisons import Test, compare
 from autograd.support import tree
-from autograd.support.listening import Listener, current_listener, is_tracing
+from autograd.support.listening import Listener, is_tracing
 from autograd.support.origins import Origins, is_from_numpy, origins
+from autograd.support.workers import NOT_A_KEY, running
 from autograd.value import Value, serials
 
 R = TypeVar("R")
-SORTING = re.compile("argmax|argmin|sort|partition")
 
 
 class AsNumbers(Listener):
@@ -31,16 +29,19 @@ class AsNumbers(Listener):
     def __init__(self, inputs: Sequence[Value], given: object = ()) -> None:
         self.inputs, self.given = inputs, given
         self.after_inputs = next(serials)
+        self.raised: list[TypeError] = []  # refusals that a library may swallow, but not the user
 
     def run(self, function: Callable[..., R], *arguments: object) -> R:
-        if not (current_listener() or "pandas" in sys.modules):
-            # Then no new node matters, and a built-in ignores them faster than a method can.
-            self.made = id  # type: ignore[method-assign, assignment]
-        result: R = Listener.run(
-            self, call_on_values, self.inputs, self.given, function, *arguments
-        )
+        try:
+            running[self] = inputs = self.inputs
+            result: R = Listener.run(self, call_on_values, inputs, self.given, function, *arguments)
+        finally:
+            running.pop(self, None)
         if self.refusal:
             raise self.refusal
+        for error in self.raised:  # or `except Exception: return 1e10` would change the value
+            if refusals.is_caught_by_user(error):
+                raise error
         return result
 
     def stands_for_number(self, x: object) -> bool:
@@ -55,24 +56,41 @@ class AsNumbers(Listener):
     ) -> object:
         if not (self.stands_for_number(node) or self.stands_for_number(other)):
             return proceed(node, test, other)
-        if is_tracing():
+        if self.outer and is_tracing():
             return compare(node, test, other)
-        a, b = self._plain(node), self._plain(other) if isinstance(other, Value) else other
-        if test not in (operator.eq, operator.ne) and (a != a or (isinstance(b, float) and b != b)):
-            self.refusal = self.refusal or _lost_nan(test)
+        a, b = _plain(node), _plain(other) if isinstance(other, Value) else other
+        if (a != a or (isinstance(b, float) and b != b)) and test not in (operator.eq, operator.ne):
+            self.refusal = self.refusal or callers.lost_nan(test)
             if self.refusal:
                 raise self.refusal
-        if not self.outer and (known := origins.get()) and not (known.numpy or known.unread):
-            known.plain_listener = self
-        return test(a, b)
+        answer = test(a, b)
+        if type(answer) is bool and (known := origins.get()):
+            if known.held.leads_to(node) or known.held.leads_to(other):
+                return callers.doubtful_bool(answer)
+            if not self.outer and known.made.is_empty and known.held.is_empty:
+                known.plain_listener = self
+        return answer
+
+    def on_bool(self, proceed: Callable[[Value], bool], node: Value) -> bool:
+        if self.stands_for_number(node) and not is_tracing():
+            callers.refuse_lost_truth()
+        return proceed(node)
+
+    def on_float(self, proceed: Callable[[Value], float], node: Value) -> float:
+        try:
+            return proceed(node)
+        except TypeError as error:
+            self.raised.append(error)
+            raise
+
+    def on_refusal(self, proceed: Callable[[TypeError], object], error: TypeError) -> None:
+        self.raised.append(error)
+        proceed(error)
 
     def on_hash(self, proceed: Callable[[Value], int], node: Value) -> int:
         """By its number, a cache would hand one variable the result, and gradient, of another."""
         if self.stands_for_number(node):
-            raise refusals.refusal(
-                "a number that is being differentiated cannot be looked up in a dict, a set or a "
-                "cache: compare it with ==, or look up x.data if no gradient need pass"
-            )
+            raise refusals.refusal(NOT_A_KEY)
         return proceed(node)
 
     def on_rounded(
@@ -80,29 +98,26 @@ class AsNumbers(Listener):
     ) -> object:
         """Rounding has no slope, so its result may be a plain number, and serve as an index."""
         if self.stands_for_number(node) and not is_tracing():
-            return rounding(self._plain(node), *digits)
+            return rounding(_plain(node), *digits)
         return proceed(node, rounding, *digits)
 
     def on_pandas(self, proceed: Callable[[object], None], handed: object) -> None:
         """pandas skips a NaN only if it is a plain float, so it must not be handed another."""
-        if any(isinstance(x, Value) and math.isnan(x.raw_data) for x in tree.leaves(handed)):
+        if any(isinstance(x, Value) and isnan(x.raw_data) for x in tree.leaves(handed)):
             self.refusal = refusals.unseen_nan()
         proceed(handed)
 
     def made(self, node: Value) -> None:
         """Nor may pandas make one."""
-        if node.operation and math.isnan(node.raw_data) and _is_in_pandas():
+        if isnan(node.raw_data) and node.operation and _is_in_pandas():
             self.refusal = refusals.unseen_nan()
         if self.outer:
             self.outer.made(node)
 
-    @staticmethod
-    def _plain(node: Value) -> float:
-        """The number, of the kind that `f` would have had."""
-        if is_from_numpy(node):
-            number: float = sys.modules["numpy"].float64(node.raw_data)
-            return number
-        return number_of(node)
+
+def _plain(node: Value) -> float:
+    """The number, of the kind that `f` would have had."""
+    return sys.modules["numpy"].float64(node.raw_data) if is_from_numpy(node) else node.raw_data
 
 
 def call_on_values(
@@ -112,7 +127,7 @@ def call_on_values(
     if (known := origins.get()) is None:
         origins.set(known := Origins())
     if type(given) is not float:
-        known.unread.append(_from_numpy(inputs, given))
+        known.made.append(_from_numpy(inputs, given))
     try:
         return function(*arguments)
     except Exception as error:
@@ -137,21 +152,3 @@ def _is_in_pandas() -> bool:
             return True
         frame = frame.f_back
     return False
-
-
-def _lost_nan(test: Test) -> TypeError | None:
-    """NumPy orders an array of objects by comparing them, and so loses a NaN that it would keep.
-
-    Only the caller tells that apart from the user's own `if x > 0`, or from Python's `max`.
-    """
-    caller = refusals.caller()
-    code = caller.f_code
-    is_call = dis.opname[code.co_code[caller.f_lasti]] != "COMPARE_OP"
-    sorts = SORTING.search(" ".join(code.co_names))
-    by_numpy = test in (operator.ge, operator.le) or sorts  # Python's own use only < and >
-    if refusals.package_of(caller) in refusals.LIBRARIES or (is_call and by_numpy):
-        return refusals.refusal(
-            "NumPy is ordering Values by comparing them, and would misplace a NaN among them. "
-            f"Choose what stands for the NaN with np.where(x == x, x, 0). {refusals.BARE_ARRAY}"
-        )
-    return None

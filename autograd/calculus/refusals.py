@@ -5,7 +5,7 @@ import sys
 import traceback
 from types import FrameType
 
-from autograd.support.listening import TraceError, is_tracing
+from autograd.support.listening import TraceError, current_listener, is_tracing
 
 LIBRARIES = {"numpy", "scipy", "pandas"}
 OWN_OP = (
@@ -26,6 +26,8 @@ WAYS_OUT = {
     "numpy.matrix": "use a plain array, and @ for its product",
     "numpy.lib.vectorize": "give it otypes=[object], or choose with np.where",
     "numpy.copyto": "an array of floats cannot hold them, so write x * np.ones(shape)",
+    "scipy.optimize": "solve on plain numbers, from x.data, and then take one step of Newton's "
+    "method from that solution with the Values",
     "scipy.stats": "write the formula with scipy.special, as in ndtr(x) for norm.cdf(x)",
     "scipy.special.logsumexp": "use np.logaddexp.reduce(x) or autograd.logsumexp(x)",
     "scipy.special.softmax": "use np.exp(x - np.logaddexp.reduce(x))",
@@ -41,15 +43,23 @@ SYMPTOMS = re.compile(
 # These are clear at the user's own line, and need more only if a library met them.
 OWN_WORDS = re.compile(
     "would drop its gradient|in float, int|real number, got complex"
-    "|'(Value|float)' object has no attribute"
+    "|'(Value|Truth|float)' object (has no attribute|is not subscriptable)"
 )
 
 
 def refusal(message: str) -> TypeError:
     """In a trace it is a TraceError, since the same code may well work without `jit`."""
     error = (TraceError if is_tracing() else TypeError)(message)
+    if type(error) is TypeError and (listener := current_listener()):  # a TraceError tells it too
+        listener.hear("refusal", id, error)
     vars(error)["is_clear"] = True
     return error
+
+
+def is_caught_by_user(error: BaseException) -> bool:
+    """A traceback starts at the frame that caught the error."""
+    catcher = error.__traceback__ and package_of(error.__traceback__.tb_frame)
+    return catcher not in (None, "autograd", *LIBRARIES) and catcher not in sys.stdlib_module_names
 
 
 def left_out(name: str) -> TypeError:
@@ -91,8 +101,9 @@ def _library_function(error: BaseException) -> str:
     name = ""
     for frame, _ in traceback.walk_tb(error.__traceback__):
         if package_of(frame) in LIBRARIES:
-            name = name or _public_name(frame)
-        elif package_of(frame) != "autograd":
+            if not name or "<locals>" in name:  # which is a decorator's wrapper
+                name = _public_name(frame)
+        elif package_of(frame) != "autograd" and not isinstance(error, SystemError):
             name = ""  # the library has called the user's code, as an integrator does
     return name
 

@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from math import isfinite
+from types import FunctionType
 from typing import TypeVar
 
 from autograd.backward import backpropagate, topological_order
@@ -11,7 +12,7 @@ from autograd.calculus.comparisons import number_of
 from autograd.calculus.discarding import shield, spelled_out
 from autograd.calculus.graphs import gradient_graphs
 from autograd.calculus.inside import AsNumbers
-from autograd.calculus.refusals import package_of
+from autograd.calculus.refusals import BARE_ARRAY, package_of
 from autograd.support import tree
 from autograd.support.faults import find_fault
 from autograd.support.floats import real
@@ -41,31 +42,28 @@ class Run(AsNumbers):
         self.since = next(serials)
         # A Value argument gets a node of its own too, or nested calls would mix up their variables.
         inputs = [+x if isinstance(x, Value) else Value(x) for x in self.leaves]
-        super().__init__(inputs, self.arguments)
-        self.result, self.aux = self.run(self._call, inputs)
-        self.outputs: list[Operand] = (
-            [self.result]
-            if type(self.result) is Value
-            else [*map(operand, tree.leaves(self.result))]
-        )
+        AsNumbers.__init__(self, inputs, self.arguments)
+        self.result, self.aux = self.run(self._call, inputs), None
+        if has_aux:
+            self.result, self.aux = _split_aux(self.result)
+        if type(self.result) is Value:
+            self.outputs: list[Operand] = [self.result]
+        else:
+            if hasattr(self.result, "to_numpy"):  # from pandas
+                self.result = self.result.to_numpy()
+            self.outputs = [*map(operand, tree.leaves(self.result))]
         self.is_traced = self.outer is not None and is_tracing()
         self.symbolic = self.is_traced  # and `order` may find another reason
         self.spoiled: list[Operand] = []  # the outputs whose value or slope is not finite
 
-    def _call(self, inputs: Sequence[Operand]) -> tuple[object, object]:
+    def _call(self, inputs: Sequence[Operand]) -> object:
         args, fresh = [*self.args], tree.refill(self.arguments, inputs)
         if isinstance(self.argnums, int):
             args[self.argnums] = fresh
         else:
             for position, argument in zip(self.argnums, fresh):
                 args[position] = argument
-        result = self.f(*args, **self.kwargs)
-        aux = None
-        if self.has_aux:
-            if not (isinstance(result, (tuple, list)) and len(result) == 2):
-                raise TypeError(f"with has_aux, f must return (result, aux), got {result!r:.60}")
-            result, aux = result
-        return result.to_numpy() if hasattr(result, "to_numpy") else result, aux  # from pandas
+        return self.f(*args, **self.kwargs)
 
     def order(self, roots: Iterable[Operand]) -> list[Value]:
         """The roots' ancestors, back to the Values from before the call and no further."""
@@ -93,7 +91,9 @@ class Run(AsNumbers):
     def gradient(self) -> object:
         """The slopes of the one output, in the containers of the arguments."""
         result = self.result
-        if getattr(result, "shape", None) or isinstance(result, (list, tuple, dict)):
+        if type(result) is not Value and (
+            getattr(result, "shape", None) or isinstance(result, (list, tuple, dict))
+        ):
             kind = "an array" if tree.is_array(result) else f"a {type(result).__name__}"
             raise TypeError(
                 f"grad needs f to return one number, got {kind} of {len(self.outputs)}: "
@@ -123,14 +123,15 @@ class Run(AsNumbers):
 
     def _reverse(self, output: Operand) -> list[Operand]:
         """Reverse mode: one output's derivative by each input."""
-        slopes: list[Operand] = [0.0] * len(self.inputs)
-        if isinstance(output, Value):
-            order = [] if self.symbolic else self.order([output])
-            if self.symbolic:
-                slopes = gradient_graphs(output, self.inputs, self.since)
-            else:
-                grads = backpropagate(order)
-                slopes = [grads.get(x.serial, 0.0) for x in self.inputs]
+        slopes: list[Operand]
+        order = [] if self.symbolic else self.order([output])
+        if not isinstance(output, Value):
+            slopes = [0.0] * len(self.inputs)
+        elif self.symbolic:
+            slopes = gradient_graphs(output, self.inputs, self.since)
+        else:
+            grads = backpropagate(order)
+            slopes = [grads.get(x.serial, 0.0) for x in self.inputs]
         self._watch(output, slopes)
         return slopes
 
@@ -167,9 +168,10 @@ class Run(AsNumbers):
             if isinstance(output, Value):
                 order = topological_order([output])
                 fault = find_fault(order, backpropagate(order))
-            warn_not_finite(
-                fault[1] if fault else "a constant or a tangent is not, or a product overflows"
-            )
+            cause = fault[1] if fault else "a constant or a tangent is not, or a product overflows"
+            if isinstance(self.f, FunctionType) and "nan_to_num" in self.f.__code__.co_names:
+                cause += f". If np.nan_to_num was to replace it: {BARE_ARRAY}"
+            warn_not_finite(cause)
         return result
 
     def _warn_of_bypass(self) -> None:
@@ -206,6 +208,12 @@ def _warn(message: str, kind: type[Warning]) -> None:
     while frame.f_back and package_of(frame) == "autograd":
         frame, level = frame.f_back, level + 1
     warnings.warn(message, kind, stacklevel=level)
+
+
+def _split_aux(result: object) -> tuple[object, object]:
+    if not (isinstance(result, (tuple, list)) and len(result) == 2):
+        raise TypeError(f"with has_aux, f must return (result, aux), got {result!r:.60}")
+    return result[0], result[1]
 
 
 def _without_values(part: object) -> object:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from autograd.support import tree
+from autograd.support.dispatching import arrays
 from autograd.support.floats import real
 
 if TYPE_CHECKING:
@@ -71,9 +72,7 @@ class Function:
         return symbol.apply(self, operands)
 
     def _on_arrays(self, operands: tuple[object, ...]) -> object:
-        from autograd.calculus.arrays import each  # which imports NumPy
-
-        results = each(self, *operands)
+        results = arrays().each(self, *operands)
         return tree.refill(results, tree.leaves(results))
 
     @property

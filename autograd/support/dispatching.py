@@ -16,7 +16,7 @@ class Dispatching:
     def __array_ufunc__(
         self, ufunc: object, method: str, /, *operands: object, **options: object
     ) -> object:
-        return _arrays().call_ufunc(ufunc, method, *operands, **options)
+        return arrays().call_ufunc(ufunc, method, operands, options)
 
     def __array_function__(
         self,
@@ -25,7 +25,7 @@ class Dispatching:
         args: Sequence[object],
         kwargs: dict[str, object],
     ) -> object:
-        return _arrays().call_function(function, args, kwargs)
+        return arrays().call_function(function, args, kwargs)
 
     @property
     def _typ(self) -> None:
@@ -39,6 +39,6 @@ def pandas(handed: object) -> None:
 
 
 @cache
-def _arrays() -> ModuleType:
-    """It imports NumPy, so it is loaded only once NumPy calls."""
+def arrays() -> ModuleType:
+    """The one way up from this folder: to the code for arrays, which imports NumPy on first use."""
     return import_module("autograd.calculus.arrays")

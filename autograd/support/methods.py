@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from typing import Self, TypeVar
+from typing import NoReturn, Self, TypeVar
 
 from autograd import ops
 from autograd.support.dispatching import Dispatching
+from autograd.support.origins import note_held
 
 M = TypeVar("M")
 
@@ -58,6 +59,12 @@ class Methods(Dispatching):
     @property
     def real(self) -> Self:
         return self
+
+    @property
+    def __array_struct__(self) -> NoReturn:
+        """NumPy asks this of whatever it puts into an array, as in np.array([a, b])."""
+        note_held(self)
+        raise AttributeError("__array_struct__")
 
     def astype(self, dtype: object) -> Self:
         converted: Self = import_module("numpy").ravel(self).astype(dtype)[0]

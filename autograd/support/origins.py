@@ -15,43 +15,62 @@ origins: ContextVar[Origins | None] = ContextVar("origins", default=None)
 def note_numpy(numbers: Iterable[object]) -> None:
     """NumPy made these Values or floats. They are looked at only if a comparison asks."""
     if known := origins.get():
-        known.unread.append(numbers)
+        known.made.append(numbers)
+        known.plain_listener = None
+
+
+def note_held(number: object) -> None:
+    """NumPy put this Value into an array. There it is NumPy's, but not under its old name."""
+    if known := origins.get():
+        known.held.append((number,))
         known.plain_listener = None
 
 
 def is_from_numpy(number: object) -> bool:
     known = origins.get()
-    return known is not None and known.is_from_numpy(number)
+    return known is not None and known.made.leads_to(number)
 
 
 class Origins:
-    """What one call has seen. Its tables hold each number, so that no other can take its id."""
+    """What one call has seen."""
 
-    # While NumPy has made nothing, a listener that would only compare the floats, and so need not
+    # While NumPy has had no part, a listener that would only compare the floats, and so need not
     # be asked. That keeps `if x > 0` quick in scalar code.
     plain_listener: object = None
 
     def __init__(self) -> None:
-        self.unread: list[Iterable[object]] = []
-        self.numpy: dict[int, object] = {}
-        self.python: dict[int, object] = {}
+        self.made, self.held = Sources(), Sources()
 
-    def is_from_numpy(self, number: object) -> bool:
-        while self.unread:
-            self.numpy.update({id(x): x for x in self.unread.pop()})
-        if not self.numpy:
+
+class Sources(list[Iterable[object]]):
+    """Batches of numbers, which are read only once it is asked what is computed from them."""
+
+    # By id, the numbers known to be so computed or not. Holding them keeps their ids taken.
+    tables: tuple[dict[int, object], dict[int, object]] | None = None
+
+    def leads_to(self, number: object) -> bool:
+        inside, outside = self.tables = self.tables or ({}, {})
+        while self:
+            inside.update({id(x): x for x in self.pop()})
+        if not inside:
             return False
         found, waiting = {id(number): number}, [number]
-        for x in waiting:
-            if id(x) in self.numpy:
-                self.numpy[id(number)] = number
-                return True
-            for operand in getattr(x, "inputs", ()):
-                if id(operand) not in found and not self._is_python(operand):
-                    found[id(operand)] = operand
-                    waiting.append(operand)
-        self.python |= found
+        is_inside = id(number) in inside
+        while waiting and not is_inside:
+            for operand in getattr(waiting.pop(), "inputs", ()):
+                if (key := id(operand)) in inside:
+                    is_inside = True
+                    break
+                if key not in found and key not in outside:
+                    found[key] = operand
+                    if type(operand) is not float:
+                        waiting.append(operand)
+        if is_inside:
+            inside[id(number)] = number
+            return True
+        outside |= found
         return False
 
-    def _is_python(self, x: object) -> bool:
-        return id(x) in self.python and id(x) not in self.numpy
+    @property
+    def is_empty(self) -> bool:
+        return not (self or (self.tables and self.tables[0]))

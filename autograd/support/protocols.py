@@ -15,6 +15,7 @@ from autograd.support.listening import current_listener, overheard
 from autograd.support.methods import Methods
 from autograd.support.origins import origins
 from autograd.support.updates import is_update, warn_if_update
+from autograd.support.workers import NOT_A_KEY, is_variable
 
 if TYPE_CHECKING:
     from autograd.support.grouping import Entry
@@ -48,8 +49,8 @@ class Protocols(Symbol, Methods):
     def _compare_here(self, test: Callable[..., bool], other: object) -> bool:
         if not isinstance(other, Protocols):
             return test(self.raw_data, other)
-        if test in (operator.eq, operator.ne):  # so that `p in frozen` means that very parameter
-            return test(self.serial, other.serial)
+        if test in (operator.eq, operator.ne) and not (is_variable(self) or is_variable(other)):
+            return test(self.serial, other.serial)  # so `p in frozen` means that very parameter
         return test(self.raw_data, other.raw_data)
 
     def __lt__(self, other: Self | float) -> bool:
@@ -72,6 +73,8 @@ class Protocols(Symbol, Methods):
 
     @overheard
     def __hash__(self) -> int:
+        if is_variable(self):
+            raise TypeError(NOT_A_KEY)
         return id(self) >> 4  # not the serial number: a copy may be hashed before it is filled in
 
     @overheard

@@ -7,9 +7,12 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeGuard
 
+from autograd.support.dispatching import Dispatching, arrays
+
 if TYPE_CHECKING:
     from numpy import ndarray
 
+_SEQUENCES = (list, tuple)
 _CONTAINERS = (list, tuple, dict)
 
 
@@ -23,13 +26,13 @@ def items(tree: object) -> Iterable[tuple[object, object]] | None:
     """A container's (key or index, item) pairs, or None for anything else."""
     if isinstance(tree, dict):
         return tree.items()
-    return enumerate(tree) if isinstance(tree, (list, tuple)) else None
+    return enumerate(tree) if isinstance(tree, _SEQUENCES) else None
 
 
 def leaves(tree: object) -> list[Any]:
     """Whatever the containers hold, in order."""
     if not isinstance(tree, _CONTAINERS):
-        return _elements(tree) if is_array(tree) else [tree]
+        return _elements(tree) if type(tree) is not float and is_array(tree) else [tree]
     found = []
     for item in tree.values() if isinstance(tree, dict) else tree:
         if hasattr(item, "__len__"):  # most items are numbers, and need no call
@@ -57,7 +60,9 @@ def as_tree(items: object) -> Any:
 def refill(tree: object, new_leaves: Iterable[object]) -> Any:
     """Containers like those of `tree`, holding `new_leaves`."""
     supply = iter(new_leaves)
-    if isinstance(tree, (list, tuple)):
+    if type(tree) is float:
+        return next(supply)
+    if isinstance(tree, _SEQUENCES):
         items = []
         for item in tree:
             items.append(refill(item, supply) if hasattr(item, "__len__") else next(supply))
@@ -73,11 +78,11 @@ def array_of(elements: Sequence[object], shape: tuple[int, ...]) -> object:
     """An array of that shape. If it holds a Value, NumPy's functions on it reach our ops."""
     if not shape:
         return elements[0]
-    if any(hasattr(kind, "raw_data") for kind in set(map(type, elements))):
-        from autograd.calculus import arrays
-
-        return arrays.array_of(elements, shape)
-    return sys.modules["numpy"].array(elements).reshape(shape)
+    for kind in set(map(type, elements)):
+        if issubclass(kind, Dispatching):
+            return arrays().array_of(elements, shape)
+    array = sys.modules["numpy"].array(elements)
+    return array if array.shape == shape else array.reshape(shape)
 
 
 def map_parts(
@@ -111,10 +116,9 @@ def paths(tree: object, name: str) -> list[str]:
 def leaves_like(tree: object, other: object) -> list[object]:
     """The leaves of `other`, in the order of those of `tree`, whose shape it must have."""
     tree, other = (x.tolist() if is_array(x) else x for x in (tree, other))
-    sequence = (list, tuple)
     if isinstance(tree, dict) and isinstance(other, dict) and tree.keys() == other.keys():
         return [leaf for key in tree for leaf in leaves_like(tree[key], other[key])]
-    if isinstance(tree, sequence) and isinstance(other, sequence) and len(tree) == len(other):
+    if isinstance(tree, _SEQUENCES) and isinstance(other, _SEQUENCES) and len(tree) == len(other):
         return [leaf for pair in zip(tree, other) for leaf in leaves_like(*pair)]
     if isinstance(tree, _CONTAINERS) or isinstance(other, _CONTAINERS):
         raise ValueError(f"wrong shape: expected {_outline(tree)}, got {_outline(other)}")
@@ -124,4 +128,4 @@ def leaves_like(tree: object, other: object) -> list[object]:
 def _outline(tree: object) -> str:
     if isinstance(tree, dict):
         return f"keys {[*tree]}"
-    return f"a sequence of {len(tree)}" if isinstance(tree, (list, tuple)) else "one number"
+    return f"a sequence of {len(tree)}" if isinstance(tree, _SEQUENCES) else "one number"

@@ -2,43 +2,81 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import DTypeLike
 
+from autograd import ops
 from autograd.calculus import further
 from autograd.calculus.comparisons import Truth, choose, is_boolean, number_of, truth_of
 from autograd.calculus.refusals import left_out
+from autograd.calculus.sums import add_n
 from autograd.support.dispatching import Dispatching
 from autograd.support.floats import real
 from autograd.support.listening import is_tracing, refuse
 from autograd.support.origins import note_numpy
-from autograd.value import Operand, Value
+from autograd.value import Operand, Value, binary
 
 Rule = Callable[..., Operand]  # what a function does to one element of each operand
+LONE, ONLY_VALUES = {Value, float, int}, {Value}
 
 
-def _on_numbers(name: str) -> Callable[..., np.ndarray]:
+def _on_numbers(name: str) -> Callable[..., ndarray]:
     """A method that gives indices. On floats, NumPy knows where a NaN belongs."""
 
-    def method(self: np.ndarray, *args: object, **options: object) -> np.ndarray:
+    def method(self: ndarray, *args: object, **options: object) -> ndarray:
         if is_tracing():
             refuse(f"numpy.{name}, whose indices depend on the numbers,", "use np.max or np.where")
         numbers = np.reshape([*map(number_of, self.flat)], self.shape)
-        indices: np.ndarray = getattr(numbers, name)(*args, **options)
+        indices: ndarray = getattr(numbers, name)(*args, **options)
         return indices
 
     return method
 
 
-class ValueArray(Dispatching, np.ndarray):  # type: ignore[misc]
+def _operator(name: str, op: ops.Op, is_reflected: bool = False) -> Callable[..., ndarray]:
+    """A shortcut past NumPy's dispatch, which on a short vector costs more than the arithmetic."""
+    general = getattr(ndarray, name)
+
+    def method(self: ndarray, other: object) -> ndarray:
+        if self.ndim == 1 and set(map(type, left := self.tolist())) == ONLY_VALUES:
+            right = None
+            if type(other) in LONE:
+                right = [other] * len(left)
+            elif type(other) is ValueArray and other.shape == self.shape:
+                right = other.tolist()
+            if right:
+                pairs = (right, left) if is_reflected else (left, right)
+                return array_of(list(map(binary, repeat(op), *pairs)), self.shape)
+        return general(self, other)  # type: ignore[no-any-return]
+
+    return method
+
+
+class ValueArray(Dispatching, ndarray):  # type: ignore[misc]
     """An array of Values and plain numbers, on which NumPy's functions reach this library's ops."""
+
+    __add__ = _operator("__add__", ops.add)  # type: ignore[assignment]
+    __radd__ = _operator("__radd__", ops.add, is_reflected=True)  # type: ignore[assignment]
+    __sub__ = _operator("__sub__", ops.subtract)
+    __rsub__ = _operator("__rsub__", ops.subtract, is_reflected=True)
+    __mul__ = _operator("__mul__", ops.multiply)  # type: ignore[assignment]
+    __rmul__ = _operator("__rmul__", ops.multiply, is_reflected=True)
+    __truediv__ = _operator("__truediv__", ops.divide)
+    __pow__ = _operator("__pow__", ops.power)
+
+    def sum(self, axis: object = None, *args: object, **options: object) -> object:  # type: ignore[override]
+        """Most losses end in a sum of everything, which is spared the work of a reduction."""
+        if axis is None and not args and all(x is None for x in options.values()):
+            return given_back(add_n(self.ravel().tolist()))
+        return super().sum(axis, *args, **options)  # type: ignore[call-overload]
 
     # NumPy offers these methods to no protocol.
 
-    def dot(self, other: np.ndarray) -> object:  # type: ignore[override]
+    def dot(self, other: ndarray) -> object:  # type: ignore[override]
         return np.dot(self, other)
 
     def round(self, decimals: int = 0, out: None = None) -> object:  # type: ignore[override]
@@ -74,30 +112,34 @@ class ValueArray(Dispatching, np.ndarray):  # type: ignore[misc]
         super().__setitem__(index, new)  # type: ignore[call-overload]
 
 
-def each(rule: Rule, *operands: object) -> np.ndarray:
+def each(rule: Rule, *operands: object) -> ndarray:
     """`rule` on the elements of the operands, which are broadcast together."""
-    arrays = [*map(bare, operands)]
-    shape = np.broadcast(*arrays).shape
-    return array_of([*map(rule, *[_spread(x, shape) for x in arrays])], shape)
+    shape = None
+    columns: list[Iterable[object]] = []
+    for x in operands:  # most are lone numbers or arrays of one shape, which are quick to line up
+        if type(x) in LONE:
+            columns.append(repeat(x))
+        elif (type(x) is ValueArray or type(x) is ndarray) and (shape is None or shape == x.shape):
+            shape = x.shape
+            columns.append(x.tolist() if len(shape) == 1 else x.ravel().tolist())
+        else:
+            shape = None
+            break
+    if shape is None:
+        return each(rule, *np.broadcast_arrays(*map(bare, operands)))
+    return array_of(list(map(rule, *columns)), shape)
 
 
-def _spread(array: np.ndarray, shape: tuple[int, ...]) -> list[object]:
-    """Its elements, in order, once it is broadcast to `shape`."""
-    if array.size != 1 and array.shape != shape:
-        array = np.broadcast_to(array, shape)
-    elements: list[object] = array.ravel().tolist()
-    return elements if array.shape == shape else elements * math.prod(shape)
-
-
-def array_of(elements: Sequence[object], shape: tuple[int, ...]) -> np.ndarray:
+def array_of(elements: Sequence[object], shape: tuple[int, ...]) -> ndarray:
     """A mask if the elements are bools, and else a ValueArray, even if it has no Value yet."""
     if elements and type(elements[0]) is bool and all(type(x) is bool for x in elements):
         return np.array(elements).reshape(shape)
     note_numpy(elements)
-    return np.fromiter(elements, object, len(elements)).reshape(shape).view(ValueArray)
+    flat = np.fromiter(elements, object, len(elements))
+    return (flat if len(shape) == 1 else flat.reshape(shape)).view(ValueArray)
 
 
-def bare(x: object) -> np.ndarray:
+def bare(x: object) -> ndarray:
     """An ordinary array of the same elements, on which NumPy does not dispatch."""
     if isinstance(x, np.matrix):
         raise left_out("numpy.matrix")
@@ -113,10 +155,10 @@ def given_back(result: object) -> object:
         return result
     if isinstance(result, (list, tuple)):
         return getattr(result, "_make", type(result))([*map(given_back, result)])
-    if type(result) in (np.ndarray, ValueArray):
-        assert isinstance(result, np.ndarray)
+    if type(result) in (ndarray, ValueArray):
+        assert isinstance(result, ndarray)
         if result.dtype != object:
-            return result.view(np.ndarray)
+            return result.view(ndarray)
         if result.ndim or result.item() is None:  # np.empty_like has yet to be filled
             note_numpy(result.flat)
             return result if type(result) is ValueArray else result.view(ValueArray)
@@ -126,15 +168,17 @@ def given_back(result: object) -> object:
 
 def is_mask(x: object) -> bool:
     """Whether `x` is a comparison in a trace, or an array of them."""
-    if isinstance(x, np.ndarray) and x.dtype == object:
+    if isinstance(x, ndarray) and x.dtype == object:
         return any(isinstance(element, Truth) for element in x.flat)
     return isinstance(x, Truth)
 
 
 def holds_bools(x: object) -> bool:
-    if not isinstance(x, np.ndarray):
+    if not isinstance(x, ndarray):
         return is_boolean(x)
-    return x.dtype == bool or (x.size > 0 and all(map(is_boolean, x.flat)))
+    if x.size and type(x.item(0)) in LONE:  # which settles it for most arrays
+        return False
+    return x.dtype.kind == "b" or (x.size > 0 and all(map(is_boolean, x.flat)))
 
 
 def as_operand(x: object) -> Operand:

@@ -32,7 +32,7 @@ def call_function(function: Function, args: Sequence[object], kwargs: dict[str, 
     args = tuple(map(_dispatching, args))
     kwargs = {key: _dispatching(x) for key, x in kwargs.items()}
     if ours := OURS.get(name.removeprefix("numpy.")):
-        result = ours(*args, **kwargs) if _accepts(ours, args, kwargs) else NotImplemented
+        result = ours(*args, **kwargs) if _accepts(ours, len(args), *kwargs) else NotImplemented
         if result is not NotImplemented:
             return given_back(result)
     try:
@@ -47,8 +47,10 @@ def call_function(function: Function, args: Sequence[object], kwargs: dict[str, 
 
 def _dispatching(x: object) -> object:
     """An argument in the form that keeps NumPy's own code coming back to us."""
+    if type(x) is ValueArray:
+        return x
     if isinstance(x, Value) or (isinstance(x, Array) and bare(x).dtype == object):
-        return x if type(x) is ValueArray else np.asarray(x).view(ValueArray)
+        return np.asarray(x).view(ValueArray)
     if type(x) in (list, tuple):
         assert isinstance(x, (list, tuple))
         for item in x:
@@ -57,10 +59,11 @@ def _dispatching(x: object) -> object:
     return x
 
 
-def _accepts(function: Function, args: Sequence[object], kwargs: dict[str, object]) -> bool:
+@cache
+def _accepts(function: Function, count: int, *keywords: str) -> bool:
     """Whether our version has the options that were given. If not, NumPy's own is tried."""
     try:
-        _signature(function).bind(*args, **kwargs)
+        signature(function).bind(*range(count), **dict.fromkeys(keywords))
     except TypeError:
         return False
     return True
@@ -260,4 +263,3 @@ OURS: dict[str, Function] = {
     "quantile": _at_one_level(np.quantile),
     "count_nonzero": count_nonzero,
 }
-_signature = cache(signature)

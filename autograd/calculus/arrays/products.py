@@ -16,15 +16,17 @@ Line = tuple[list[Operand], list[Operand]]
 def matrix_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     # NumPy checks the shapes, and works out the result's.
     shape = np.matmul(np.zeros(a.shape, bool), np.zeros(b.shape, bool)).shape
-    rows, columns = np.atleast_2d(a), b[None] if b.ndim == 1 else b.swapaxes(-1, -2)
-    stack = np.broadcast_shapes(rows.shape[:-2], columns.shape[:-2])
+    rows, columns = a[None] if a.ndim == 1 else a, b[None] if b.ndim == 1 else b.swapaxes(-1, -2)
+    stack = shape[: max(rows.ndim, columns.ndim) - 2]
     pairs = zip(_matrices(rows, stack), _matrices(columns, stack))
     product = array_of([_dot(row, column) for A, B in pairs for row in A for column in B], shape)
     return each(truth_of, product) if holds_bools(a) and holds_bools(b) else product
 
 
 def _matrices(x: np.ndarray, stack: tuple[int, ...]) -> list[list[Line]]:
-    x = np.broadcast_to(x, stack + x.shape[-2:]).reshape(math.prod(stack), *x.shape[-2:])
+    if stack:
+        x = np.broadcast_to(x, stack + x.shape[-2:])
+    x = x.reshape(math.prod(stack), *x.shape[-2:])
     if x.dtype.kind in "biuf":
         return [[(line, line) for line in matrix] for matrix in x.astype(float).tolist()]
     return [[_line(elements) for elements in matrix] for matrix in x.tolist()]

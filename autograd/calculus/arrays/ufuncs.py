@@ -34,14 +34,16 @@ ORDINARY = {*SCALARS, ValueArray, np.ndarray}
 Axes = int | tuple[int, ...] | None
 
 
-def call_ufunc(ufunc: np.ufunc, method: str, *operands: object, **options: object) -> object:
+def call_ufunc(
+    ufunc: np.ufunc, method: str, operands: tuple[object, ...], options: dict[str, object]
+) -> object:
     """The body of `__array_ufunc__`."""
-    if method == "__call__" and not options and ufunc.__name__ in RULES:  # the usual calls, quickly
-        kinds = {*map(type, operands)}
-        if kinds <= SCALARS:
-            return given_back(RULES[ufunc.__name__](*map(as_operand, operands)))
-        if kinds <= ORDINARY:
-            result = _call(ufunc, *operands)
+    if method == "__call__" and not options:  # the usual calls, quickly
+        name, kinds = ufunc.__name__, set(map(type, operands))
+        if name in RULES and kinds <= SCALARS:
+            return given_back(RULES[name](*map(as_operand, operands)))
+        if (name in RULES or name == "matmul") and kinds <= ORDINARY:
+            result = _apply(name, operands)
             return result if result.ndim else given_back(result)
     tables = [x for x in operands if hasattr(x, "axes")]  # pandas' series and frames
     if not tables or "out" in options:
@@ -61,37 +63,36 @@ def _with_options(ufunc: np.ufunc, method: str, *operands: object, **options: ob
         options.pop(ignored, None)
     outputs = options.pop("out", ())
     assert isinstance(outputs, tuple)
-    if ufunc.ntypes == 1 and ufunc.types == [
-        "O" * ufunc.nin + "->" + "O" * ufunc.nout
-    ]:  # as from np.vectorize
+    if name.endswith("(vectorized)"):  # the user's own function, from np.vectorize or frompyfunc
         return given_back(getattr(ufunc, method)(*map(bare, operands), **options))
     if name == "divmod":
         return np.floor_divide(*operands), np.remainder(*operands)  # type: ignore[call-overload]
-    result: np.ndarray | None
-    if name == "matmul" and not options:
-        result = matrix_product(*map(bare, operands))
-    elif name in RULES and method in METHODS:
-        if method == "__call__" and "where" in options:
-            options["unchanged"] = outputs[0] if outputs else math.nan
-        result = METHODS[method](ufunc, *operands, **options)
-    else:
+    if not ((name in RULES and method in METHODS) or (name == "matmul" and not options)):
         function = f"numpy.{name}" if getattr(np, name, None) is ufunc else f"the ufunc {name}"
         raise left_out(function if method == "__call__" else f"{function}.{method}")
+    if method == "__call__" and "where" in options:
+        options["unchanged"] = outputs[0] if outputs else math.nan
+    result = METHODS[method](ufunc, *operands, **options)
     return store(result, outputs[0]) if outputs else given_back(result)
 
 
 def _call(
     ufunc: np.ufunc, *operands: object, where: object = None, unchanged: object = None
 ) -> np.ndarray:
-    name = ufunc.__name__
-    on_bools = name in ON_BOOLS and all(map(holds_bools, operands))
-    rule = ON_BOOLS[name] if on_bools else RULES[name]
+    result = _apply(ufunc.__name__, operands)
+    return result if where is None else each(choose, where, result, unchanged)
+
+
+def _apply(name: str, operands: tuple[object, ...]) -> np.ndarray:
+    if name == "matmul":
+        return matrix_product(*map(bare, operands))
+    rule = RULES[name]
+    if name in ON_BOOLS and holds_bools(operands[0]) and holds_bools(operands[1]):
+        rule = ON_BOOLS[name]
     if name in ARITHMETIC and "pandas" in sys.modules and package_of(caller()) == "pandas":
         rule = partial(_keeping_gaps, rule)
     result = each(rule, *operands)
-    if name in TESTS and not result.size:
-        result = np.zeros(result.shape, bool)
-    return result if where is None else each(choose, where, result, unchanged)
+    return np.zeros(result.shape, bool) if name in TESTS and not result.size else result
 
 
 def _keeping_gaps(rule: Rule, a: Operand, b: Operand) -> Operand:

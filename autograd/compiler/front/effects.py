@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from autograd.backward import topological_order
-from autograd.calculus.derivatives import gradient_graphs
+from autograd.calculus.graphs import gradient_graphs
 from autograd.calculus.inside import AsNumbers
 from autograd.calculus.refusals import package_of
 from autograd.compiler.front.transfer import StandIns, Writes
