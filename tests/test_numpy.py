@@ -185,12 +185,21 @@ def test_the_graph_of_a_derivative_has_no_times_one_or_plus_zero():
     assert sorted(names) == ["*", "+", "cos", "sin"]
 
 
+def test_a_failed_rule_raises_its_own_error_in_the_graph_of_a_derivative():
+    broken = ag.primitive("broken", math.exp, lambda y, x: {}["missing"])
+    with pytest.raises(KeyError, match="missing"):
+        grad(broken)(Value(1.0))
+
+
 def test_each_slope_is_a_value_of_its_own():
     w = Value(3.0)
     a, b = grad(lambda p: (p[0] + p[1]) * w)([1.0, 2.0])
     assert len({a, b, w}) == 3
     (2 * a + 5 * b).backward()
     assert (a.grad, b.grad, w.grad) == (2, 5, 7)
+    a, b = grad(lambda p: ag.sin(p[0] + 3 * p[1]) * w)([1.0, 2.0])  # here b is 3 times a
+    (2 * a + 5 * b).backward()
+    assert (a.grad, b.grad) == (2, 5)
 
 
 def test_a_compiled_comparison_follows_the_kind_of_bool_or_refuses():

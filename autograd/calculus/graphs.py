@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from autograd.backward import backpropagate, topological_order
@@ -10,7 +11,7 @@ from autograd.calculus.discarding import shield
 from autograd.support.calling import Function
 from autograd.support.listening import current_listener
 from autograd.support.nodes import dependents
-from autograd.value import Operand, Value
+from autograd.value import Operand, Value, serials
 
 
 def gradient_graphs(root: Value, wrt: Sequence[Value], since: int) -> list[Operand]:
@@ -26,10 +27,21 @@ def _reverse(root: Value, wrt: Sequence[Value], since: int) -> list[Operand]:
     moving = dependents(wrt, order)
     if root.serial not in moving:
         return [0.0] * len(wrt)
+    start = next(serials)
     grads = backpropagate([Symbolic(node, moving) for node in order if node.serial in moving])
-    slopes = [Term.of(grads.get(x.serial, 0.0)) for x in wrt]
-    # 1 × w is w itself. But each result is to have a label and a gradient of its own.
-    return [+slope if isinstance(slope, Value) else slope for slope in slopes]
+    return _separate([Term.of(grads.get(x.serial, 0.0)) for x in wrt], start)
+
+
+def _separate(slopes: list[Operand], start: int) -> list[Operand]:
+    """1 × w is w itself, but a result needs a `.grad` of its own. So one in use gets a copy."""
+    values = [slope for slope in slopes if isinstance(slope, Value)]
+    nodes = topological_order(values, start) if values[1:] else []
+    operands = [x for node in nodes if node.serial > start for x in node.inputs]
+    uses = Counter(x.serial for x in values + operands if isinstance(x, Value))
+    return [
+        +x if isinstance(x, Value) and (x.serial < start or uses[x.serial] > 1) else x
+        for x in slopes
+    ]
 
 
 class Symbolic:
@@ -73,6 +85,7 @@ class Term:
 
 
 def _combine(combine: Callable[..., Operand], neutral: float, a: Operand, b: Operand) -> Term:
-    if type(a) is float and a == neutral:
-        return Term(b)
-    return Term(a if type(b) is float and b == neutral else combine(a, b))
+    for x, y in (a, b), (b, a):
+        if type(x) is float and x == neutral and isinstance(y, (Value, float)):
+            return Term(y)
+    return Term(combine(a, b))  # which also raises the error of a primitive's failed rule

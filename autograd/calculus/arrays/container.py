@@ -59,13 +59,13 @@ def _operator(name: str, op: ops.Op, is_reflected: bool = False) -> Callable[...
 class ValueArray(Dispatching, ndarray):  # type: ignore[misc]
     """An array of Values and plain numbers, on which NumPy's functions reach this library's ops."""
 
-    __add__ = _operator("__add__", ops.add)  # type: ignore[assignment]
-    __radd__ = _operator("__radd__", ops.add, is_reflected=True)  # type: ignore[assignment]
-    __sub__ = _operator("__sub__", ops.subtract)
-    __rsub__ = _operator("__rsub__", ops.subtract, is_reflected=True)
-    __mul__ = _operator("__mul__", ops.multiply)  # type: ignore[assignment]
+    __add__ = _operator("__add__", ops.add)
+    __radd__ = _operator("__radd__", ops.add, is_reflected=True)
+    __sub__ = _operator("__sub__", ops.subtract)  # type: ignore[assignment]
+    __rsub__ = _operator("__rsub__", ops.subtract, is_reflected=True)  # type: ignore[assignment]
+    __mul__ = _operator("__mul__", ops.multiply)
     __rmul__ = _operator("__rmul__", ops.multiply, is_reflected=True)
-    __truediv__ = _operator("__truediv__", ops.divide)
+    __truediv__ = _operator("__truediv__", ops.divide)  # type: ignore[assignment]
     __pow__ = _operator("__pow__", ops.power)
 
     def sum(self, axis: object = None, *args: object, **options: object) -> object:  # type: ignore[override]
