@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from autograd.backward import backpropagate, topological_order
 from autograd.calculus.discarding import shield
-from autograd.support.calling import Function
+from autograd.ops import Op
 from autograd.support.listening import current_listener
 from autograd.support.nodes import dependents
 from autograd.value import Operand, Value, serials
@@ -35,7 +35,9 @@ def _reverse(root: Value, wrt: Sequence[Value], since: int) -> list[Operand]:
 def _separate(slopes: list[Operand], start: int) -> list[Operand]:
     """1 × w is w itself, but a result needs a `.grad` of its own. So one in use gets a copy."""
     values = [slope for slope in slopes if isinstance(slope, Value)]
-    nodes = topological_order(values, start) if values[1:] else []
+    if len(values) == 1 and values[0].serial > start:
+        return slopes
+    nodes = topological_order(values, start)
     operands = [x for node in nodes if node.serial > start for x in node.inputs]
     uses = Counter(x.serial for x in values + operands if isinstance(x, Value))
     return [
@@ -48,19 +50,20 @@ class Symbolic:
     """A node as the reverse pass is shown it. Its rule runs on Values, and so builds a graph."""
 
     def __init__(self, node: Value, moving: set[int]) -> None:
-        self.serial, self.point = node.serial, (node, *node.inputs)
-        self.operation = node.operation and OnTerms(node.operation)
+        self.serial, self.point = node.serial, (node,)
+        self.operation = node.operation and ON_TERMS
         # What does not move is shown as a constant, to save the pass its work.
         self.inputs = [
             x if isinstance(x, Value) and x.serial in moving else 0.0 for x in node.inputs
         ]
 
 
-class OnTerms(Function):
-    """An op whose slopes are Terms."""
+def _slopes(node: Value) -> list[Term]:
+    assert node.operation
+    return [*map(Term, node.operation.partials(node, *node.inputs))]
 
-    def __init__(self, op: Function) -> None:
-        self.partials = lambda *point: [*map(Term, op.partials(*point))]
+
+ON_TERMS = Op("slopes", float, _slopes)  # type: ignore[arg-type]
 
 
 class Term:

@@ -5,6 +5,7 @@ import sys
 import traceback
 from types import FrameType
 
+from autograd.support.authors import Author, author_of_code
 from autograd.support.listening import TraceError, current_listener, is_tracing
 
 LIBRARIES = {"numpy", "scipy", "pandas"}
@@ -58,8 +59,8 @@ def refusal(message: str) -> TypeError:
 
 def is_caught_by_user(error: BaseException) -> bool:
     """A traceback starts at the frame that caught the error."""
-    catcher = error.__traceback__ and package_of(error.__traceback__.tb_frame)
-    return catcher not in (None, "autograd", *LIBRARIES) and catcher not in sys.stdlib_module_names
+    catcher = error.__traceback__
+    return catcher is not None and author_of_code(catcher.tb_frame.f_globals) is Author.USER
 
 
 def left_out(name: str) -> TypeError:

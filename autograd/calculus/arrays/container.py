@@ -92,7 +92,8 @@ class ValueArray(Dispatching, ndarray):  # type: ignore[misc]
         """The Values are floats already, and stay Values."""
         if self.dtype == object:
             if np.dtype(dtype) == float:
-                return each(lambda x: +x if isinstance(x, Truth) else as_operand(x), self)
+                # A trace learns from the + that a bool or an int has become a float.
+                return each(lambda x: +as_operand(x) if is_tracing() else as_operand(x), self)
             if np.dtype(dtype) == bool:
                 return each(truth_of, self)
             if np.dtype(dtype) == int and is_tracing():
