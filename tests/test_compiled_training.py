@@ -22,6 +22,7 @@ from autograd import TraceError, Value, ops
 from autograd.compiler import executable
 from autograd.compiler.rows import RowMap
 from autograd.compiler.trace import trace
+from autograd.compiler.tracer import Tracer
 from nn.training import descent
 
 OPTIMIZERS = [
@@ -328,6 +329,13 @@ def test_a_users_own_model_is_traced_again_only_after_a_change(monkeypatch):
     assert (fit(), fit()) == (1, 1)
     model.scale = 2.0
     assert (fit(), model.w[0].data) == (2, -start / 4)
+
+
+def test_a_draw_elsewhere_does_not_stop_the_librarys_own_model_from_compiling(monkeypatch):
+    made = Tracer.made
+    monkeypatch.setattr(Tracer, "made", lambda *hear: [np.random.random(), made(*hear)])
+    model = nn.MLP([2, 1], seed=0)
+    assert nn.fit(model, [[1, 2]], [1], nn.SGD(model.parameters(), 0.1)).compiled
 
 
 def test_a_model_with_plans_can_be_copied_pickled_and_freed():

@@ -40,7 +40,7 @@ class Deferring(Listener):
         asked: dict[int, list[Value]] = {}
         for node in made:
             if node.operation is derivative:
-                asked.setdefault(_pair(node)[0].serial, []).append(node)
+                asked.setdefault(_values(node.inputs)[0].serial, []).append(node)
         new: dict[int, Operand] = {}
 
         def renew(operands: Sequence[Operand]) -> list[Operand]:
@@ -50,18 +50,13 @@ class Deferring(Listener):
             if node.serial in new or not node.operation:
                 continue
             if node.operation is derivative:
-                root = _pair(node)[0]
-                nodes = asked[root.serial]
-                [root], wrt = map(_values, [renew([root]), renew([_pair(n)[1] for n in nodes])])
+                nodes = asked[_values(node.inputs)[0].serial]  # all that have its root
+                root, *wrt = _values(renew([node.inputs[0], *[n.inputs[1] for n in nodes]]))
                 slopes = self.differentiate(root, wrt, min(x.serial for x in wrt))
                 new |= {n.serial: slope for n, slope in zip(nodes, slopes)}
             elif any(isinstance(x, Value) and x.serial in new for x in node.inputs):
                 new[node.serial] = Value.apply(node.operation, renew(node.inputs))
         return _values(renew(roots))
-
-
-def _pair(node: Value) -> list[Value]:
-    return _values(node.inputs)
 
 
 def _values(operands: Sequence[Operand]) -> list[Value]:

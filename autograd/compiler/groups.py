@@ -80,9 +80,7 @@ def _merge_edges(groups: list[Group]) -> list[Group]:
         for group in sorted(alike.values(), key=lambda group: -len(group.nodes)):
             last = [(x, position) for x, position in group.reads if x.depth == group.depth - 1]
             found = [hosts.setdefault((group.signature, group.by_row, x), group) for x in last]
-            host = max(
-                map(merged.__getitem__, found), key=lambda host: len(host.nodes), default=group
-            )
+            host = max([group, *[merged[x] for x in found]], key=lambda x: len(x.nodes))
             if group.is_edge_of(host):
                 merged[group] = host.absorb(group)
         merged |= {group: merged[merged[group]] for group in level}

@@ -17,12 +17,11 @@ from autograd.compiler.sheets import Sheet, Sheets
 from autograd.compiler.sums import find_sums
 from autograd.compiler.trace import Trace, variable
 from autograd.support.calling import Function
-from autograd.support.listening import TraceError
 from autograd.value import Value
 
 # A group with fewer nodes than this, and few operands, is not worth a loop: it stays as scalars.
 NARROW, FEW_OPERANDS = 8, 64
-TILE_CELLS, FEWEST_ROWS = 250_000, 8
+TILE_CELLS, FEWEST_ROWS = 250_000, 8  # more cells than this would no longer stay in the cache
 
 
 class Plan:
@@ -49,11 +48,11 @@ class Plan:
         for root, x in (node.inputs for node in order if node.operation is derivative):
             self.variables.setdefault(root, []).append(x)
 
-    def blocks(self, inputs: Sequence[Term], rows: int = 1) -> Term:
+    def blocks(self, inputs: Sequence[Node], rows: int = 1) -> Term:
         """The block of the outputs, from blocks that hold the inputs in turn. Each has `rows`."""
         sheets, start = Sheets(rows, self.stored, self.trained), 0
         for block in inputs:
-            width = block.size // rows if isinstance(block, Node) else 0
+            width = block.size // rows
             sheets.add(block, self.inputs[start : start + width], self.has_rows)
             start += width
         gradients: dict[Term, dict[Term, Sheet]] = {}
@@ -95,8 +94,6 @@ class Plan:
         for batch in self._passes([root for root in roots if root not in gradients]):
             homes = {sheets.sheet.get(x): None for root in batch for x in self.variables[root]}
             wrt = {home.block: home for home in homes if home and isinstance(home.block, Node)}
-            if not all(home.by_row == self.has_rows for home in wrt.values()):
-                raise TraceError("backward() inside forward cannot be compiled: use grad")
             grads = differentiate(sheets.gather(batch, self.has_rows), [*wrt])
             found = {home.block: replace(home, block=grads[x]) for x, home in wrt.items()}
             gradients |= dict.fromkeys(batch, found)
@@ -153,9 +150,8 @@ def _place_cells(sheets: Sheets, nodes: list[Node], by_row: bool) -> None:
     op = nodes[0].operation
     assert op
     for column in zip(*[node.inputs for node in nodes]):
-        if all(isinstance(x, Node) and x.operation for x in column) and len({*column}) == len(
-            nodes
-        ):
+        is_distinct = len({*column}) == len(nodes)
+        if is_distinct and all(isinstance(x, Node) and x.operation for x in column):
             homes = [*map(sheets.sheet.__getitem__, column)]
             ranks = {home: i for i, home in enumerate(dict.fromkeys(homes))}
             order = np.lexsort([[sheets.column[x] for x in column], [ranks[x] for x in homes]])

@@ -56,7 +56,9 @@ class Descent:
         tiles = dict.fromkeys(call.tile for call in self.calls)
         widths = {"inputs": width, "targets": len(row.inputs) - width}
         losses = {
-            rows: plan.blocks([Rows(name, rows, n).of() for name, n in widths.items()], rows)
+            rows: plan.blocks(
+                [Node(Rows(name, rows, n), (), rows * n) for name, n in widths.items()], rows
+            )
             for rows in dict.fromkeys(tile.rows for tile in tiles)
         }
         trained = [block for block, leaves in plan.stored.items() if leaves[0] in plan.trained]

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from autograd.calculus.discarding import shield
+from autograd.compiler.front.reach import Walk
 from autograd.compiler.front.repeatable import repeatable_trace
 from autograd.compiler.trace import Trace, trace
 from autograd.value import Operand, Value
 from nn.data import Table
-from nn.losses import RowLoss
+from nn.losses import STOCK_LOSSES, RowLoss
 from nn.memo import Plans, memo_of, plans_of
 from nn.module import Module
 from nn.optimizers import SGD, Adam, Optimizer
+from nn.stock import is_stock
 
 Traced = tuple[Plans, Callable[[], Trace]]  # the plans so far, and how to get the trace for another
 
@@ -54,7 +56,11 @@ def _traced(
     others: Mapping[str, object],
 ) -> Traced:
     def record() -> tuple[Trace, Plans]:
-        row, guard = repeatable_trace(function, numbers, {"model": model, **others})
+        roots = {"model": model, **others}
+        if is_stock(model) and all(loss in STOCK_LOSSES for loss in others.values()):
+            # These draw nothing, so a draw in another thread must not be taken for theirs.
+            return trace(function, numbers), Plans(key, Walk(roots).guard)
+        row, guard = repeatable_trace(function, numbers, roots)
         return row, Plans(key, guard)
 
     memo = memo_of(model)  # first, as the guard would notice a new attribute
