@@ -1,12 +1,12 @@
 """What a network's parts are called: groups and labels in pictures, and keys in a state dict."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from autograd import ops
 from autograd.support.floats import real
 from autograd.support.grouping import Entry, Part, call_in
+from autograd.support.wording import subscript
 from autograd.value import Operand, Value
 from nn.columns import in_order
 from nn.module import Module
@@ -66,7 +66,7 @@ class NamedNeuron(Module):
         home = Entry(self._part, Entry(layer))
         row = letters.weight + j + ("," if j and (len(j) > 1 or len(self.weights) > 9) else "")
         for i, weight in enumerate(self.weights, 1):
-            weight.label, weight.group = row + _subscript(i), home
+            weight.label, weight.group = row + subscript(i), home
         if self.bias is not None:
             self.bias.label, self.bias.group = letters.bias + j, home
 
@@ -116,9 +116,9 @@ class NamedLayer(Module):
         """Label the inputs, and each neuron's nodes."""
         self._part = Part("layer", "layer")
         count = len(self.neurons[0].weights)
-        self._labels = tuple(letters.input + _subscript(i + 1) for i in range(count))
+        self._labels = tuple(letters.input + subscript(i + 1) for i in range(count))
         for j, neuron in enumerate(self.neurons, 1):
-            neuron.name_parts(letters, self._part, j, _subscript(j))
+            neuron.name_parts(letters, self._part, j, subscript(j))
 
     def _parts(self) -> dict[str, object]:
         own = {name: v for name, v in vars(self).items() if name not in ("neurons", "_labels")}
@@ -139,8 +139,3 @@ def _weighted_sum(node: Value) -> Value:
         else:
             break
     return node
-
-
-@cache
-def _subscript(number: int) -> str:
-    return str(number).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))

@@ -17,8 +17,10 @@ from autograd.backward import topological_order
 from autograd.support import tree
 from autograd.support.files import write_whole
 from autograd.support.grouping import group, neuron_of
+from autograd.support.wording import subscript
 from autograd.value import Value
 from autograd.viz.graph import Graph
+from autograd.viz.notation import MOST_DIGITS
 from autograd.viz.picture.choosing import choose
 from autograd.viz.picture.legend import legend as make_legend
 from autograd.viz.picture.parts import Options
@@ -28,8 +30,6 @@ from autograd.viz.player import Player
 
 Detail = Literal["auto", "op", "group", "neuron", "layer"]
 Grads = Literal["computed", "stored", "local", "blank"]
-MOST_DIGITS = 17
-SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 NOTEBOOK_WIDTH = 900  # pixels, which an output area has on a laptop
 
 
@@ -120,11 +120,8 @@ def draw(
     for option, given, choices in options:
         if given not in choices:
             raise ValueError(f"{option} is one of {choices}, got {given!r}")
-    if (
-        isinstance(digits, bool)
-        or not isinstance(digits, Integral)
-        or not 1 <= digits <= MOST_DIGITS
-    ):
+    is_whole = isinstance(digits, Integral) and not isinstance(digits, bool)
+    if not (is_whole and 1 <= digits <= MOST_DIGITS):
         raise ValueError(f"digits is a whole number from 1 to {MOST_DIGITS}, got {digits!r}")
     if isinstance(root, Model):
         if detail in ("op", "group") or grads not in ("computed", None):
@@ -168,7 +165,7 @@ def _row(model: Model, inputs: int) -> list[Value]:
         if node.operation is ops.repeat and type(node.inputs[0]) is float
     ]
     if len(names) != inputs:
-        names = [f"x{i + 1}".translate(SUBSCRIPTS) for i in range(inputs)]
+        names = ["x" + subscript(i + 1) for i in range(inputs)]
     with group("inputs"):
         return [Value(0.0, name) for name in names]
 

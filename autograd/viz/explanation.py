@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Generic, TypeVar, overload
 
 from autograd.support.floats import at_least_one, real
-from autograd.support.listening import refuse_tracing
 from autograd.value import Value
 from autograd.viz.derivation import page
 from autograd.viz.derivation.idioms import use_idioms
@@ -15,9 +14,9 @@ from autograd.viz.derivation.page import Equation, Row, remark
 from autograd.viz.derivation.steps import Steps, update
 from autograd.viz.derivation.terms import Terms
 from autograd.viz.derivation.typesetting import derivative
-from autograd.viz.notation import name, number, symbol
+from autograd.viz.graph import check_root
+from autograd.viz.notation import MOST_DIGITS, name, number, symbol
 
-MOST_DIGITS = 17  # a float has no more
 Matrix = list[list[float]]
 Grad = TypeVar("Grad", bound=float | Matrix, covariant=True)
 
@@ -57,9 +56,7 @@ def explain(
     `wrt` is one Value. Or it is a layer, or the rows of a weight matrix, for the matrix form.
     Numbers get `digits` significant digits. With a learning rate `lr`, the update is added.
     """
-    if not isinstance(root, Value):
-        raise TypeError(f"expected one Value, such as a loss or outputs[0], got {root!r:.80}")
-    refuse_tracing("explain")
+    check_root(root, "explain")
     digits = min(at_least_one(digits, "digits"), MOST_DIGITS)
     lr = None if lr is None else real(lr)
     if isinstance(wrt, Value):

@@ -71,9 +71,7 @@ class Graph:
     """
 
     def __init__(self, root: Value) -> None:
-        if not isinstance(root, Value):
-            raise TypeError(f"expected one Value, such as a loss or outputs[0], got {root!r:.80}")
-        refuse_tracing("Graph")
+        check_root(root, "Graph")
         made = topological_order([root])
         grads, order = backpropagate(made), _left_to_right(root)
         uses = Counter(x.serial for value in order for x in value.inputs if isinstance(x, Value))
@@ -132,6 +130,12 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"<Graph of {len(self.nodes)} nodes and {len(self.edges)} edges>"
+
+
+def check_root(root: object, caller: str) -> None:
+    if not isinstance(root, Value):
+        raise TypeError(f"expected one Value, such as a loss or outputs[0], got {root!r:.80}")
+    refuse_tracing(caller)
 
 
 def _left_to_right(root: Value) -> list[Value]:

@@ -1,15 +1,18 @@
 """How numbers, names and operations are written, as plain text and as LaTeX at once."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 from unicodedata import category
 
 from autograd import ops
-from autograd.viz.graph import Node
-from autograd.viz.labels import SUBSCRIPTS, SUPERSCRIPTS, as_latex
+from autograd.support.wording import count
+from autograd.viz.latex import SUPERSCRIPTS, as_latex
 
 LOOSE, SIGNED, SUM, PRODUCT, POWER, ATOM = range(6)  # how tightly a formula holds together
+MOST_DIGITS = 17  # a float has no more
+CONSTANT_DIGITS = 6  # a constant is part of a formula, so 0.99999 must not read as 1
+T = TypeVar("T")
 
 
 class Formula(NamedTuple):
@@ -146,14 +149,11 @@ def symbol(label: str) -> Formula:
     return name(label) if is_word else name(label).bracketed()
 
 
-def subscript(n: int) -> str:
-    return str(n).translate(str.maketrans("0123456789", SUBSCRIPTS))
-
-
-def root_label(nodes: Sequence[Node]) -> str:
-    """The root's own label, or else L, unless some other node is called that."""
-    return nodes[-1].label or ("result" if any(node.label == "L" for node in nodes) else "L")
-
-
-def count(n: int, thing: str) -> str:
-    return f"{n:,} {thing}{'s' * (n != 1)}"
+def in_rows(items: Iterable[T], width_of: Callable[[list[T]], float], room: float) -> list[list[T]]:
+    """Fill each row with as many items as it has room for, and at least one."""
+    rows: list[list[T]] = []
+    for item in items:
+        if not rows or width_of([*rows[-1], item]) > room:
+            rows.append([])
+        rows[-1].append(item)
+    return rows

@@ -11,7 +11,7 @@ from autograd.calculus import further
 from autograd.viz.derivation.algebra import ONE, Expression, negated, plain, product, total
 from autograd.viz.derivation.spelling import apply
 from autograd.viz.derivation.symbols import long_sum
-from autograd.viz.derivation.terms import Form, Show, Term, Terms
+from autograd.viz.derivation.terms import Form, Show, Term, Terms, flattened
 
 MOST_LOGITS = 100  # of a softmax, in which every output has a slope by every logit
 
@@ -133,18 +133,9 @@ def _softmax(term: Term, terms: Terms) -> None:
 
 def _logsumexp(term: Term, terms: Terms) -> None:
     """Write a tree of logaddexp as one ln Σ exp(z), whose slopes are the softmax."""
-
-    def is_inside(x: Term) -> bool:
-        return x.op is term.op and x.is_nameless and [u.op for u, _ in x.uses] == [term.op]
-
-    if is_inside(term) or not any(map(is_inside, term.operands)):
+    if term.is_link or not any(x.is_link for x in term.operands):
         return
-    logits, waiting = [], term.operands[::-1]
-    while waiting:
-        if is_inside(x := waiting.pop()):
-            waiting += x.operands[::-1]
-        else:
-            logits.append(x)
+    logits = flattened(term, lambda x: x.is_link)
     logits.sort(key=lambda x: -1 if x.value is None else x.value.serial)
     ps = _probabilities(logits, {})
     terms.call(ps, "p")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from autograd import ops
 from autograd.value import Value
 from autograd.viz.derivation.symbols import summands
-from autograd.viz.derivation.terms import Term, Terms
+from autograd.viz.derivation.terms import Term, Terms, flattened
 
 
 @dataclass(eq=False)
@@ -125,15 +125,9 @@ def _sum_around(term: Term) -> Term:
 
 
 def _addends(whole: Term, taken: set[Term]) -> list[Term]:
-    found, waiting = [], [whole]
-    while waiting:
-        term = waiting.pop()
-        is_inside = term is whole or (len(term.uses) == 1 and term not in taken)
-        if is_inside and term.op is ops.add_n:
-            waiting += reversed(term.operands)
-        else:
-            found.append(term)
-    return found
+    if whole.op is not ops.add_n:
+        return [whole]
+    return flattened(whole, lambda x: x.op is ops.add_n and len(x.uses) == 1 and x not in taken)
 
 
 def _output(net: Term) -> Term | None:

@@ -16,7 +16,7 @@ from autograd.viz.derivation.terms import Term, Terms
 from autograd.viz.derivation.typesetting import Typesetter, derivative
 from autograd.viz.notation import Formula, Template, chain, name, number
 
-W, X, B, DELTA = map(name, "Wxbδ")
+W, X, B, DELTA, REST = map(name, "Wxbδr")
 TRANSPOSED, PRODUCT_OF = Template("@ᵀ", r"@^{\top}"), Template("@ @", r"@ \, @")
 LETTERS = {*"Wxybcrtpδ", "net"}  # which the root must not share
 MEANINGS = {"t": "the targets", "p": "the probabilities"}
@@ -29,6 +29,7 @@ class Matrices:
         self.digits, self.typeset = digits, Typesetter(digits, times="⊙")
         self.columns: list[Column] = columns_of(terms, weights)
         self.cells = [cell for column in self.columns for cell in column.cells if cell]
+        self.has_gaps = not all(all(column.cells) for column in self.columns)
         self.symbols = Symbols(terms)
         own = self.symbols.name(terms.root)
         self.root = name("L") if own.text in LETTERS else own
@@ -60,7 +61,7 @@ class Matrices:
             rows.append(remark(self.root, " is the root."))
         if len(self.columns) > 1:
             rows.append(remark(W, f" is used {len(self.columns):,} times, with a column for each."))
-        if len(self.cells) < len(self.columns) * len(self.weights):
+        if self.has_gaps:
             rows.append(remark("A dot marks a row that ", self.root, " was not computed from."))
         symbols, numbers = PRODUCT_OF.fill(W, X), in_a_row(*map(self._grid, (self.weights, self.x)))
         if any(cell.rest for cell in self.cells):
@@ -127,7 +128,7 @@ class Matrices:
             return slope if above is self.symbols.root else None
 
         shared = self._shared(formula)
-        if not shared or len(self.cells) < len(self.columns) * len(self.weights):
+        if not shared or self.has_gaps:
             return [], []
         rows: list[Row] = []
         for letter, numbers in letters.items():
@@ -150,13 +151,10 @@ class Matrices:
 
     def _by_inputs(self) -> list[Row]:
         factors = [transposed(self.weights), self.delta]
-        grads = [
-            [
-                own if column.inputs[i].is_constant else column.inputs[i].grad
-                for column, own in zip(self.columns, row)
-            ]
-            for i, row in enumerate(multiplied(*factors))
-        ]
+        grads = [[*row] for row in multiplied(*factors)]  # for constants, which have no .grad
+        for k, column in enumerate(self.columns):
+            for row, x in zip(grads, column.inputs):
+                row[k] = row[k] if x.is_constant else x.grad
         return self._product(X, PRODUCT_OF.fill(TRANSPOSED.fill(W), DELTA), factors, grads)
 
     def _product(
@@ -172,15 +170,11 @@ class Matrices:
         numbers = in_a_row(*map(self._grid, factors))
         rows: list[Row] = []
         if any(x and math.isfinite(x) for row in rest for x in row):
-            rows.append(
-                remark(wrt, " has other uses too, whose gradients add up to ", name("r"), ":")
-            )
-            symbols = chain("+", [symbols, name("r")])
+            rows.append(remark(wrt, " has other uses too, whose gradients add up to ", REST, ":"))
+            symbols = chain("+", [symbols, REST])
             numbers = in_a_row(numbers, "+", self._grid(rest))
-        return [
-            *rows,
-            Equation(derivative(self.root, wrt), [[symbols, numbers, self._grid(grads)]]),
-        ]
+        sides = [symbols, numbers, self._grid(grads)]
+        return [*rows, Equation(derivative(self.root, wrt), [sides])]
 
     def _biases(self) -> list[Term | None]:
         """Each row's bias, if all that is added to W x is one leaf a row."""

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from autograd.viz.notation import Formula
+from autograd.viz.notation import Formula, in_rows
 
 TEXT_WIDTH, LONGEST_LINE = 76, 88  # characters, of several sides and of one
 LATEX_WIDTH = 54  # digits, beside the left sides, on the page of a plain article
@@ -89,17 +90,9 @@ def _packed(
     last = equation.left
     is_short = sum(width_of(side) for sides in equation.lines for side in sides) < room // 2
     for sides in [[s for line in equation.lines for s in line]] if is_short else equation.lines:
-        line: list[Formula] = []
-        for side in sides:
-            if side.text == last.text:
-                continue
-            if line and sum(width_of(s) + 3 for s in [*line, side]) > room:
-                yield line
-                line = []
-            line.append(side)
-            last = side
-        if line:
-            yield line
+        new = [side for before, side in zip([last, *sides], sides) if side.text != before.text]
+        yield from in_rows(new, lambda line: sum(width_of(side) + 3 for side in line), room)
+        last = new[-1] if new else last
 
 
 def _text_width(formula: Formula) -> int:
@@ -122,9 +115,8 @@ def _printed_width(latex: str) -> int:
 
 def _broken(line: str, width_of: Callable[[str], int], room: int) -> list[str]:
     """A line of text or LaTeX. One that is too long is cut before the outermost + and − signs."""
-    pieces, depths = re.split("(?= [-−+] )", line), [0]
-    for piece in pieces[:-1]:
-        depths.append(depths[-1] + _opened(piece))
+    pieces = re.split("(?= [-−+] )", line)
+    depths = [0, *accumulate(map(_opened, pieces[:-1]))]
     outermost = min(depths[1:], default=0)
     if outermost > UNBREAKABLE // 2:
         return [line]
@@ -134,12 +126,7 @@ def _broken(line: str, width_of: Callable[[str], int], room: int) -> list[str]:
             terms[-1] += piece
         else:
             terms.append(piece)
-    lines = terms[:1]
-    for term in terms[1:]:
-        if width_of(lines[-1] + term) > room:
-            lines.append("")
-        lines[-1] += term
-    return lines
+    return ["".join(row) for row in in_rows(terms, lambda row: width_of("".join(row)), room)]
 
 
 def _opened(piece: str) -> int:

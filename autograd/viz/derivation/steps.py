@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from autograd import ops
+from autograd.support.wording import count
 from autograd.viz.derivation import algebra
 from autograd.viz.derivation.algebra import (
     ONE,
@@ -18,7 +19,7 @@ from autograd.viz.derivation.page import Equation, Heading, Row, remark
 from autograd.viz.derivation.symbols import MOST_TERMS, Branch, Symbols
 from autograd.viz.derivation.terms import Term, Terms
 from autograd.viz.derivation.typesetting import Typesetter, derivative, in_numbers
-from autograd.viz.notation import ATOM, Formula, count, name, number
+from autograd.viz.notation import Formula, in_rows, name, number
 
 MOST_STEPS = MOST_DEFINITIONS = 30  # past these, the rest is cut
 STEPS_AT_EACH_END = 12
@@ -54,15 +55,17 @@ class Steps:
 
     def _stops(self, wrt: Term) -> list[Term]:
         """The named terms between the root and `wrt`, layer by layer."""
-        reached = {wrt: None}
+        reached, order = {wrt}, []
         for term in self.terms:
-            if term in reached:
-                reached.update(dict.fromkeys(user for user, _ in term.uses))
-        order = [term for term in self.terms if term in reached]
-        depth: dict[Term, int] = {}
+            if term is wrt or not reached.isdisjoint(term.operands):
+                reached.add(term)
+                order.append(term)
+        depth = dict.fromkeys(order, 0)
         for term in reversed(order):
-            above = [depth[user] + self.symbols.is_named(user) for user, _ in term.uses]
-            depth[term] = max(above, default=0)
+            below = depth[term] + self.symbols.is_named(term)
+            for x in term.operands:
+                if depth.get(x, below) < below:
+                    depth[x] = below
         return sorted(filter(self.symbols.is_named, order[:-1]), key=depth.__getitem__)
 
     def _step(self, term: Term) -> list[Row]:
@@ -85,8 +88,8 @@ class Steps:
             if len(algebra.addends(tidy := collected(second))) < len(second.operands):
                 formulas.append(tidy)
         elif (above := branches[0].above) is not self.root:
-            chain = [symbols.gradient(above), _symbol(derivative(symbols.name(above), own))]
-            opening.append(self.typeset(plain(algebra.PRODUCT, *chain)))
+            local = Expression(math.nan, name=derivative(symbols.name(above), own))
+            opening.append(self.typeset(plain(algebra.PRODUCT, symbols.gradient(above), local)))
             slope = branches[0].slope
             parts = self._flow(Branch(above, _as_number(slope.value) if slope.op else slope))
             if term.is_net and self._is_short(above):  # δ = −(t − o) × σ′(net)
@@ -151,18 +154,17 @@ class Steps:
 
     def _given(self, terms: Sequence[Term]) -> Iterator[Equation]:
         """x = 1, y = 2 and so on, several to a line."""
-        lines: list[tuple[Formula, Formula]] = []
-        for term in terms:
-            called, value = self.symbols.name(term), number(term.data, self.digits)
-            text, latex = (
-                f", {called.text} = {value.text}",
-                rf", \quad {called.latex} = {value.latex}",
+        given = [(self.symbols.name(term), number(term.data, self.digits)) for term in terms]
+
+        def right_side(row: list[tuple[Formula, Formula]]) -> Formula:
+            (_, first), *more = row
+            return Formula(
+                first.text + "".join(f", {a.text} = {b.text}" for a, b in more),
+                first.latex + "".join(rf", \quad {a.latex} = {b.latex}" for a, b in more),
             )
-            if lines and len(lines[-1][1].text + text) <= SHORT:
-                left, right = lines.pop()
-                called, value = left, Formula(right.text + text, right.latex + latex)
-            lines.append((called, value))
-        return (Equation(left, [[right]]) for left, right in lines)
+
+        for row in in_rows(given, lambda row: len(right_side(row).text), SHORT):
+            yield Equation(row[0][0], [[right_side(row)]])
 
     def _definition(self, term: Term, formula: Expression) -> Equation:
         sides, tidy = [self.typeset(formula)], collected(formula)
@@ -182,7 +184,7 @@ def update(gradient: Formula, weight: Formula, grad: float, lr: float, digits: i
         *in_numbers(step, step.value, digits),
         number(step.value, digits),
     ]
-    return Equation(Formula("Δ" + weight.text, r"\Delta " + weight.latex, ATOM), [sides])
+    return Equation(Formula("Δ" + weight.text, r"\Delta " + weight.latex), [sides])
 
 
 def _times(gradient: Expression, slope: Expression) -> Expression:
@@ -202,10 +204,6 @@ def _rest(grad: float, flows: Sequence[float], hidden: int) -> list[Expression]:
 def _sum(flows: Sequence[Expression]) -> Expression:
     """One term for each branch, however plain."""
     return plain(ops.add_n, *flows) if flows[1:] else flows[0]
-
-
-def _symbol(called: Formula) -> Expression:
-    return Expression(math.nan, name=called)
 
 
 def _as_number(x: float) -> Expression:

@@ -12,13 +12,14 @@ from unicodedata import normalize
 
 from autograd import ops
 from autograd.backward import topological_order
+from autograd.support.wording import subscript
 from autograd.value import Value
 from autograd.viz.derivation import algebra
 from autograd.viz.derivation.algebra import ONE, Expression, collected, product, total
 from autograd.viz.derivation.spelling import apply, constant
 from autograd.viz.derivation.terms import Term, Terms
 from autograd.viz.derivation.typesetting import derivative
-from autograd.viz.notation import Formula, name, subscript, symbol
+from autograd.viz.notation import Formula, name, symbol
 
 MOST_TERMS = 5  # of one sum
 MOST_NESTED = 4  # symbols of a nameless operand, if slopes repeat it, as they do the x of exp(x)
@@ -181,19 +182,21 @@ def _worth_naming(terms: Terms) -> set[Term]:
     named: set[Term] = set()
     sizes: dict[Term, float] = {}  # of the formulas that are written in place, in symbols
     for term in terms:
+        parts = []
         for x in term.operands:
-            if sizes.get(x, 1) > (MOST_INLINE if _is_linear_in(term, x) else MOST_NESTED):
-                sizes.pop(x)
+            size = sizes.pop(x, None) or (0.5 if x.is_constant else 1)
+            if size > MOST_NESTED and (size > MOST_INLINE or not _is_linear_in(term, x)):
+                size = 1
                 inner = x.operands[0] if x.op is ops.negative else x
                 named.add(inner)  # exp(−u) reads better than exp(u) with u = −(...)
-        if not (term.is_nameless and term.op and len(term.uses) == 1) or term.is_net:
+            parts.append(size)
+        if not (term.op and len(term.uses) == 1 and term.is_nameless) or term.is_net:
             named.add(term)
         else:
-            parts = [0.5 if x.is_constant else sizes.get(x, 1) for x in term.operands] or [1]
             if term.op is ops.add_n and len(parts) > MOST_TERMS:
                 parts = [parts[0], 2, *parts[-2:]]  # as `long_sum` writes it
-            is_call = len(parts) == 1 or term.op not in ARITHMETIC
-            sizes[term] = sum(parts) + is_call
+            is_call = len(parts) <= 1 or term.op not in ARITHMETIC
+            sizes[term] = sum(parts or [1]) + is_call
     return named
 
 

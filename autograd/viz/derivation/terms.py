@@ -5,20 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import isnan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from autograd import ops
 from autograd.backward import backpropagate, topological_order
 from autograd.ops import Op
 from autograd.support.faults import find_fault
 from autograd.support.grouping import neuron_of
+from autograd.support.wording import subscript
 from autograd.value import Value
 from autograd.viz.derivation.algebra import Expression
-from autograd.viz.notation import subscript
 
 COPIES = (ops.repeat, ops.branch, ops.positive)
-SUMS = (ops.add, ops.add_n)
 NEUTRAL = {ops.add: 0.0, ops.multiply: 1.0}
+
+# A long graph's time goes to making lists and collecting them, so all constants share this one.
+NOTHING: list[Any] = []
 
 Show = Callable[["Term"], Expression]
 
@@ -52,6 +54,14 @@ class Term:
     @property
     def is_nameless(self) -> bool:
         return not (self.label or self.letter or self.is_wanted)
+
+    @property
+    def is_link(self) -> bool:
+        """Whether this is only a part of a longer run of its op, as a + b is of a + b + c."""
+        if len(self.uses) != 1:
+            return False
+        user, _ = self.uses[0]
+        return user.op is self.op and self.is_nameless and not (self.form or user.form)
 
     @property
     def is_net(self) -> bool:
@@ -92,7 +102,7 @@ class Terms:
     def _operand(self, operand: Value | float, seen: float) -> Term:
         """An operand with the number that the op saw, though a leaf's `.data` may have changed."""
         if not isinstance(operand, Value):
-            return Term(None, [], seen)
+            return Term(None, NOTHING, seen, uses=NOTHING)
         term = self.by_serial[operand.serial]
         if term.data == seen or (isnan(seen) and isnan(term.data)):
             return term
@@ -134,26 +144,23 @@ class Terms:
 
     def join_sums(self) -> None:
         """Make ((0 + a) + b) + c, as `sum` leaves it, one sum."""
-        inner: set[Term] = set()
-        for term in reversed(self.order):
-            if term.op in SUMS and not term.form and term not in inner:
-                waiting, term.op, term.operands = term.operands[::-1], ops.add_n, []
-                while waiting:
-                    x = waiting.pop()
-                    if x.op in SUMS and x.is_nameless and not x.form and len(x.uses) == 1:
-                        inner.add(x)
-                        waiting += x.operands[::-1]
-                    elif x.data or not x.is_constant:
-                        term.operands.append(x)
+        sums = [x for x in self.order if x.op in (ops.add, ops.add_n) and not x.form]
+        for term in sums:
+            term.op = ops.add_n
+        for term in sums:
+            if not term.is_link:
+                addends = flattened(term, lambda x: x.is_link)
+                term.operands[:] = [x for x in addends if x.data or not x.is_constant]
         self._drop_unused()
 
     def _drop_unused(self) -> None:
+        """Note each term's uses anew, from the root down, and keep the terms that have any."""
+        for term in self.order:
+            term.uses.clear()
         used = {self.root}
         for term in reversed(self.order):
             if term in used:
                 used.update(term.operands)
-        for term in used:
-            term.uses = []
         order, self.order = self.order, []
         for term in order:
             if term in used:
@@ -163,6 +170,18 @@ class Terms:
         """What first made a number infinite or NaN, if anything did."""
         found = find_fault(self.values, self.grads)
         return found[1] if found else ""
+
+
+def flattened(whole: Term, is_inside: Callable[[Term], bool]) -> list[Term]:
+    """The operands of `whole` from left to right, with those that are inside it opened in turn."""
+    found, waiting = [], whole.operands[::-1]
+    while waiting:
+        term = waiting.pop()
+        if is_inside(term):
+            waiting += term.operands[::-1]
+        else:
+            found.append(term)
+    return found
 
 
 def _is_changed(term: Term) -> bool:

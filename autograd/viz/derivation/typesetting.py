@@ -11,7 +11,6 @@ from autograd.viz.derivation import algebra, spelling
 from autograd.viz.derivation.algebra import ONE, Expression, negated
 from autograd.viz.notation import ATOM, LOOSE, POWER, PRODUCT, SIGNED, SUM, Formula, Template
 
-CONSTANT_DIGITS = 6  # a constant is part of the formula, so 0.99999 must not read as 1
 TEMPLATES = {
     spelling.PI: Template("π", r"\pi"),
     spelling.GREATER: Template("[@ > @]", "[@ > @]"),
@@ -60,7 +59,7 @@ class Typesetter:
     def _constant(self, x: float) -> Formula:
         top, bottom = algebra.as_fraction(abs(x))
         if bottom == 1:
-            return notation.number(x, max(self.digits, CONSTANT_DIGITS))
+            return notation.number(x, max(self.digits, notation.CONSTANT_DIGITS))
         fraction = notation.written(ops.divide, [notation.number(top, 6), notation.number(bottom)])
         return notation.written(ops.negative, [fraction]) if x < 0 else fraction
 
@@ -144,7 +143,7 @@ def in_numbers(x: Expression, result: float, digits: int) -> list[Formula]:
 def _rounded(x: Expression, places: int) -> float:
     """What a reader would get from the numbers as they are printed."""
     if not x.op:
-        places = places if x.name else max(places, CONSTANT_DIGITS)
+        places = places if x.name else max(places, notation.CONSTANT_DIGITS)
         return float(f"{x.value:.{places}g}")
     operands = [_rounded(operand, places) for operand in x.operands]
     try:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from math import isfinite, isnan
 
 from autograd import ops
+from autograd.support.wording import count
 from autograd.viz.graph import Node
-from autograd.viz.notation import count
 from autograd.viz.picture import signs
-from autograd.viz.picture.neurons import activation, bias_of, is_weighted_sum, parameters, slopes
+from autograd.viz.picture.neurons import activation, bias_of, parameters, slopes
 from autograd.viz.picture.parts import (
     FAULT,
-    INK,
+    MOST_TERMS,
     PLAIN,
     Amount,
     Box,
@@ -21,7 +21,6 @@ from autograd.viz.picture.parts import (
 )
 
 TITLE, SIGN = 16, 20  # sizes of text
-MOST_TERMS = 4  # that a REPEAT writes out
 SHORT_SUM = 14  # characters on one line
 UNITS = {"Σ": "linear unit", "σ": "sigmoid unit", "f": "unit"}  # by their activation
 
@@ -40,7 +39,7 @@ def write_box(box: Box, options: Options, root_name: str, fault: Node | None) ->
             box.notes["value"] = options.value("" if box.results[1:] else box.name, box.results)
         if options.has_gradients and not box.results[0].is_constant:
             box.notes["grad"] = options.coloured(options.gradient(box.results))
-    if fault in box.nodes and fault:
+    if fault and fault in box.nodes:
         box.notes["fault"] = Line(_fault(fault, options), FAULT, bold=True)
 
 
@@ -142,7 +141,7 @@ def _term(term: float | None, position: int, options: Options) -> str:
 
 
 def _neuron(box: Box, options: Options) -> None:
-    nets, f = [*filter(is_weighted_sum, box.nodes)], activation(box)
+    nets, f = box.nets, activation(box)
     outputs = box.steps[-1:] if len(nets) < 2 else box.results
     box.name = box.name or label(box.steps[-1])
     shows_slope = options.grads in ("computed", "local", "blank") and len(nets) == 1 and f != "Σ"
@@ -170,10 +169,9 @@ def _neuron(box: Box, options: Options) -> None:
 
 
 def _layer(box: Box, options: Options) -> None:
-    nets = [*filter(is_weighted_sum, box.nodes)]
+    nets, f = box.nets, activation(box)
     neurons = len({node.group for node in box.steps if node.group})
     box.lines["title"] = Line(box.name, size=TITLE)
-    f = activation(box)
     box.lines["kind"] = Line(count(neurons, UNITS.get(f, f"{f} unit")), PLAIN)
     if options.model and nets:
         box.lines["weights"] = options.value("w", parameters(nets))
@@ -190,7 +188,7 @@ def _hidden(box: Box, options: Options) -> None:
 
 
 def _result(box: Box, options: Options) -> None:
-    box.lines["title"] = Line(box.name, INK, TITLE)
+    box.lines["title"] = Line(box.name, size=TITLE)
 
 
 WRITERS = {

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from autograd import ops
 from autograd.support.grouping import Entry
 from autograd.viz.graph import Graph, Node
-from autograd.viz.picture.neurons import is_weighted_sum, parameters
-from autograd.viz.picture.parts import fans_out, only_copies
+from autograd.viz.picture.neurons import parameters
+from autograd.viz.picture.parts import fans_out, is_weighted_sum, only_copies
 from autograd.viz.picture.signs import has_room_for_constants
 
 NEAR_NODES, NEAR_DEPTH, NEAR_OPERANDS = 14, 6, 5  # how much of a big graph is shown

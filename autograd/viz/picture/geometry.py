@@ -6,7 +6,7 @@ from itertools import pairwise
 from math import hypot, sqrt
 from typing import NamedTuple
 
-from autograd.viz.picture.parts import Box, Line, Lines, Wire
+from autograd.viz.picture.parts import SMALLEST, Box, Line, Lines, Wire
 from autograd.viz.picture.rendering import text_widths
 from autograd.viz.picture.scene import Scene
 
@@ -14,6 +14,7 @@ SCREEN = 1280 + 720j  # a slide
 MARGIN = 10
 FRAME = complex(2 * MARGIN, 2 * MARGIN + 46)  # what the margins and two rows of the key take
 LEADING = 4  # a line is this much higher than its letters
+LINE_HEIGHT = SMALLEST + LEADING  # of a line of numbers
 WIRE_ROOM = 6  # between the number above a wire and the one below it
 ARROW = 9
 SMALLEST_CIRCLE = 36
@@ -70,27 +71,23 @@ class Sizes:
         """The size of a wire's numbers, which leave room for two lines even if there is one."""
         if not wire.lines:
             return 0j
-        return complex(max(self.width(wire.lines) + 10, 30), 2 * line_height(Line("")) + WIRE_ROOM)
+        return complex(max(self.width(wire.lines) + 10, 30), 2 * LINE_HEIGHT + WIRE_ROOM)
 
     def _shape(self, box: Box, round_neurons: bool) -> Shape:
         width, height = self.width(box.lines), height_of(box.lines)
         is_sign = box.kind == "op" and len(box.lines) == 1 and width < 40
-        least = (
-            self.width(box.notes) + 4 if box.kind == "neuron" and "fault" not in box.notes else 0
-        )
+        is_neuron = box.kind == "neuron"
+        least = self.width(box.notes) + 4 if is_neuron and "fault" not in box.notes else 0
         if box.kind == "repeat":
             outline, width, height = "octagon", width + 20, height + 16
-        elif is_sign or (box.kind == "neuron" and round_neurons):
-            crowd = 5 * len(box.inputs) if is_sign else 0
-            width = height = max(self._diameter(box.lines), SMALLEST_CIRCLE, min(crowd, 60), least)
+        elif is_sign or (is_neuron and round_neurons):
+            crowd = min(5 * len(box.inputs), 60) if is_sign else 0  # room for the arrowheads
             outline = "circle"
+            width = height = max(self._diameter(box.lines), SMALLEST_CIRCLE, crowd, least)
         else:
-            crowd = 0 if box.kind == "neuron" else min(12 * len(box.inputs), 72)
-            outline, width, height = (
-                "box",
-                max(width * 1.04 + 12, 34, least),
-                max(height + 10, 30, crowd),
-            )
+            crowd = 0 if is_neuron else min(12 * len(box.inputs), 72)
+            outline = "box"
+            width, height = max(width * 1.04 + 12, 34, least), max(height + 10, 30, crowd)
         notes = height_of(box.notes) + 2 * bool(box.notes)
         return Shape(outline, width, height, max(width, self.width(box.notes) + 4), notes)
 
@@ -139,9 +136,8 @@ def curve_to(path: Path, end: complex, heading: complex = 1) -> None:
     """Leave to the right, and arrive in the direction `heading`."""
     start = path[-1]
     pull = (end - start).real / 2
-    back = (
-        (end - start).imag / heading.imag if abs(heading.imag) > 0.01 else 0
-    )  # to where it leaves the level
+    # How far it is from the end, against the heading, to the level of the start.
+    back = (end - start).imag / heading.imag if abs(heading.imag) > 0.01 else 0
     if 0 < back * heading.real < 2 * pull:
         path += [start + (end - back * heading - start) * 0.7, end - back * heading * 0.7, end]
     else:

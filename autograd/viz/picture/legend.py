@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from autograd.viz.picture.geometry import FRAME, SCREEN, Layout, line_height
+from autograd.viz.notation import in_rows
+from autograd.viz.picture.geometry import FRAME, LINE_HEIGHT, SCREEN, Layout
 from autograd.viz.picture.parts import NEGATIVE, NORM, PLAIN, POSITIVE, Amount, Line, Lines
 from autograd.viz.picture.rendering import markup, table, text_widths
 from autograd.viz.picture.scene import Scene
@@ -19,33 +20,28 @@ class Legend(NamedTuple):
 def legend(scene: Scene, layout: Layout | None) -> Legend | None:
     """The key's phrases, in as many rows as it takes to stay on the picture's slide."""
     phrases = _phrases(scene)
-    widths = text_widths(phrases)
+    widths = {phrase: round(width) + SPACE for phrase, width in text_widths(phrases).items()}
+
+    def width_of(row: list[Line]) -> int:
+        return sum(widths[phrase] for phrase in row)
+
     size = layout.size if layout else 0j
     slide_width = (size + FRAME).imag * SCREEN.real / SCREEN.imag
-    room = max(size.real, slide_width - FRAME.real, NARROWEST)
-    rows: list[list[Line]] = []
-    used = widest = 0.0
-    for phrase in phrases:
-        if not rows or used + widths[phrase] + SPACE > room:
-            rows.append([])
-            used = 0
-        rows[-1].append(phrase)
-        used += widths[phrase] + SPACE
-        widest = max(widest, used)
-    height = line_height(Line(""))
+    rows = in_rows(phrases, width_of, max(size.real, slide_width - FRAME.real, NARROWEST))
     body = ""
     for row in rows:
-        sizes = [round(widths[phrase]) + SPACE for phrase in row]
-        cells = "".join(f'<td width="{n}">{markup(phrase)}</td>' for n, phrase in zip(sizes, row))
-        fixed = f' fixedsize="true" width="{sum(sizes)}" height="{height}"'
+        cells = "".join(f'<td width="{widths[phrase]}">{markup(phrase)}</td>' for phrase in row)
+        fixed = f' fixedsize="true" width="{width_of(row)}" height="{LINE_HEIGHT}"'
         body += f"<tr><td>{table(f'<tr>{cells}</tr>', fixed)}</td></tr>"
-    return Legend(f"<{table(body)}>", complex(widest, height * len(rows))) if rows else None
+    if not rows:
+        return None
+    return Legend(f"<{table(body)}>", complex(max(map(width_of, rows)), LINE_HEIGHT * len(rows)))
 
 
 def _phrases(scene: Scene) -> list[Line]:
     """Only what this picture uses."""
     options = scene.options
-    owners = [wire.lines for wire in scene.wires] + [box.lines | box.notes for box in scene.boxes]
+    owners = [wire.lines for wire in scene.wires] + [box.all_lines for box in scene.boxes]
     lines = [line for some in owners for line in some.values()]
     roles = {role: line for some in owners for role, line in some.items()}
     flows = [wire.flow for wire in scene.wires if wire.flow]

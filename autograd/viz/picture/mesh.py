@@ -84,22 +84,22 @@ class Mesh:
         shapes, self.ys = self.sizes.shapes, dict[Box, float]()
         bands: list[list[list[Box]]] = []  # runs of columns that are joined one to one
         for column, wires in zip(self.columns, self.wires):
-            sources = [wire.source for wire in wires]
-            if (
-                bands
-                and len(column) == len(wires) == len(set(sources)) == len(bands[-1][-1])
-                and all(box.inputs for box in column)
-            ):
+            sources = {wire.source for wire in wires}
+            is_paired = len(column) == len(wires) == len(sources) and all(b.inputs for b in column)
+            if bands and is_paired and len(column) == len(bands[-1][-1]):
                 column.sort(key=lambda box: bands[-1][-1].index(box.inputs[0].source))
                 bands[-1].append(column)
             else:
                 bands.append([column])
-        extents = []
-        for band in bands:
-            boxes = [box for column in band for box in column]
-            up = max(max(shapes[box].height, self._stubs_height(box)) for box in boxes) / 2
-            down = max(up, *(shapes[box].height / 2 + shapes[box].notes_height for box in boxes))
-            extents.append((up, down))
+        above = {box: max(shapes[box].height, self._stubs_height(box)) / 2 for box in shapes}
+        below = {
+            box: max(up, shapes[box].height / 2 + shapes[box].notes_height)
+            for box, up in above.items()
+        }
+        extents = [
+            [max(reach[box] for column in band for box in column) for reach in (above, below)]
+            for band in bands
+        ]
         top, bottom = max(up for up, _ in extents), max(down for _, down in extents)
         for band, (up, down) in zip(bands, extents):
             rows, least = len(band[0]), up + down + 6
@@ -107,13 +107,9 @@ class Mesh:
             pitch = max(least, min(roomy, (room - top - bottom) / max(rows - 1, 1)))
             for column in band:
                 self.ys |= {box: (i - (rows - 1) / 2) * pitch for i, box in enumerate(column)}
-        reach = {box: max(shapes[box].height, self._stubs_height(box)) / 2 for box in self.ys}
-        first = min(y - reach[box] for box, y in self.ys.items())
+        first = min(y - above[box] for box, y in self.ys.items())
         self.ys = {box: y - first for box, y in self.ys.items()}
-        return max(
-            y + max(reach[box], shapes[box].height / 2 + shapes[box].notes_height)
-            for box, y in self.ys.items()
-        )
+        return max(y + below[box] for box, y in self.ys.items())
 
     def _has_stubs(self, wires: Sequence[Wire]) -> bool:
         return self.stubs and any(wire.weight and wire.lines for wire in wires)
@@ -132,9 +128,8 @@ class Mesh:
             return widest + BARE_GAP + 40
         if len(wires) > MOST_CROSSING and wires[0].weight:
             return None
-        gaps = range(
-            int(widest) + (ARROW + 6 if is_level else 50), int(min(most, 1.5 * WIDE_GAP)), 24
-        )
+        least = widest + (ARROW + 6 if is_level else 50)
+        gaps = range(int(least), int(min(most, 1.5 * WIDE_GAP)), 24)
         return next((gap for gap in gaps if self._draw(wires, 0, gap)), None)
 
     def _draw(self, wires: Sequence[Wire], left: float, gap: float) -> bool:

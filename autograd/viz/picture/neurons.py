@@ -5,14 +5,7 @@ from collections.abc import Iterable, Sequence
 from autograd import ops
 from autograd.viz.graph import Edge, Node
 from autograd.viz.picture import signs
-from autograd.viz.picture.parts import Box, origin
-
-
-def is_weighted_sum(node: Node) -> bool:
-    """Whether this is the `dot` that a neuron's call starts with."""
-    if node.rule is not ops.dot or not node.entry or node.entry.part.kind != "neuron":
-        return False
-    return all(edge.source.entry is not node.entry for edge in node.inputs)
+from autograd.viz.picture.parts import Box, is_weighted_sum, origin
 
 
 def weight_on(edge: Edge) -> Node | None:

@@ -14,6 +14,7 @@ POSITIVE, NEGATIVE = "#0b66b0", "#c04a00"  # blue and orange stay apart for colo
 NORM, PLAIN, INK, FAULT = "#6a4a9c", "#6b6b6b", "#1a1a1a", "#b0004f"
 SMALLEST = 14  # the size of numbers, and the least that can be read on a slide
 LONGEST_LABEL = 60
+MOST_TERMS = 4  # that a sum, a list or a caption writes out
 GAP = "______"  # where a worksheet leaves a gradient out
 
 
@@ -106,6 +107,14 @@ class Box:
     column: int = 0
     terms: bool = False  # whether it is a REPEAT that writes out its sum
 
+    @property
+    def all_lines(self) -> Lines:
+        return self.lines | self.notes
+
+    @cached_property
+    def nets(self) -> list[Node]:
+        return [*filter(is_weighted_sum, self.steps)]
+
     @cached_property
     def forks(self) -> list[Node]:
         return [node for node in self.nodes if fans_out(node)]
@@ -171,6 +180,13 @@ def only_copies(node: Node) -> bool:
     return node.rule is ops.repeat or node.rule is ops.branch
 
 
+def is_weighted_sum(node: Node) -> bool:
+    """Whether this is the `dot` that a neuron's call starts with."""
+    if node.rule is not ops.dot or not node.entry or node.entry.part.kind != "neuron":
+        return False
+    return all(edge.source.entry is not node.entry for edge in node.inputs)
+
+
 def is_one_op(box: Box) -> bool:
     return box.kind == "op" and len(box.steps) == 1
 
@@ -180,6 +196,10 @@ def label(node: Node) -> str:
     while only_copies(node) and node.rule is not ops.branch and not node.label:
         node = node.inputs[-1].source
     return shortened(node.label)
+
+
+def listed(texts: list[str]) -> str:
+    return ", ".join(texts[:MOST_TERMS] + ["…"] * (len(texts) > MOST_TERMS))
 
 
 def shortened(text: str) -> str:

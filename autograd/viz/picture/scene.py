@@ -4,19 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from autograd.viz.graph import Edge, Graph, Node
-from autograd.viz.notation import root_label
 from autograd.viz.picture.boxes import write_box
 from autograd.viz.picture.collapse import Place, Places
-from autograd.viz.picture.neurons import is_weighted_sum, weight_on
-from autograd.viz.picture.parts import (
-    Box,
-    Options,
-    Wire,
-    is_one_op,
-    label,
-    origin,
-    shortened,
-)
+from autograd.viz.picture.neurons import weight_on
+from autograd.viz.picture.parts import Box, Options, Wire, is_one_op, label, origin, shortened
 from autograd.viz.picture.wires import write_wire
 
 MOST_APART = 4  # numbers that go from one box to another, each on a wire of its own
@@ -27,17 +18,15 @@ class Scene:
 
     def __init__(self, graph: Graph, places: Places, options: Options) -> None:
         self.options, self.fault = options, graph.fault and origin(graph.fault)
-        self.root, self.root_name = graph.nodes[-1], shortened(root_label(graph.nodes))
+        self.root, has_l = graph.nodes[-1], any(node.label == "L" for node in graph.nodes)
+        self.root_name = shortened(self.root.label or ("result" if has_l else "L"))
         members: dict[Place, list[Node]] = defaultdict(list)
         for node in graph.nodes:
             if node in places:
                 members[places[node]].append(node)
         boxes = {place: Box(place.kind, nodes, [], place.title) for place, nodes in members.items()}
         box_of = {node: boxes[place] for node, place in places.items()}
-        self._is_batch = any(
-            box.kind == "neuron" and sum(map(is_weighted_sum, box.nodes)) > 1
-            for box in boxes.values()
-        )
+        self._is_batch = any(box.kind == "neuron" and box.nets[1:] for box in boxes.values())
         between: dict[tuple[Box, Box], list[Edge]] = defaultdict(list)
         for edge in graph.edges:
             source, target = box_of.get(edge.source), box_of.get(edge.target)
@@ -101,7 +90,7 @@ class Scene:
         for i, wire in enumerate(self.wires):
             wire.id = f"e{i}"
 
-    def write(self) -> "Scene":
+    def write(self) -> None:
         """Add the text, which is not needed to tell that a scene is too big."""
         for wire in self.wires:
             wire.weight = weight_on(wire.edges[0]) if wire.target.kind == "neuron" else None
@@ -117,7 +106,6 @@ class Scene:
             write_box(box, self.options, self.root_name, self.fault)
         for wire in self.wires:
             write_wire(wire, self.options, self.root_name)
-        return self
 
     def order_branches(self, spots: Mapping[Wire, complex]) -> bool:
         """Write each REPEAT's terms as its branches lie, top first. Return whether any moved."""

@@ -2,8 +2,8 @@
 
 from autograd import ops
 from autograd.viz.graph import Node
-from autograd.viz.notation import ATOM, Formula, name, number, symbol, written
-from autograd.viz.picture.parts import Box, label, shortened
+from autograd.viz.notation import ATOM, CONSTANT_DIGITS, Formula, name, number, symbol, written
+from autograd.viz.picture.parts import Box, label, listed, shortened
 
 SIGNS = {
     ops.add: "+",
@@ -23,8 +23,7 @@ INFIX = ("+", "-", "*", "/", "%", "//")
 MARKS = "①②③④⑤⑥"  # for operands whose order matters; an op with more is not spelled out
 MOST_OPERANDS = 13  # with the constants, as in a dot of six products and a bias
 HOLE = name("( )")
-CONSTANT_DIGITS = 6  # so that 0.99999 does not read as 1
-LONGEST_NAME, LONGEST_FORMULA, MOST_SIGNS = 7, 26, 4
+LONGEST_NAME, LONGEST_FORMULA = 7, 26
 
 
 def sign(node: Node) -> str:
@@ -94,8 +93,7 @@ def summary(box: Box) -> str:
         text = formulas.get(results[0], HOLE).text
         if len(text) <= LONGEST_FORMULA and HOLE.text not in text:
             return text
-    signs = [*dict.fromkeys(map(sign, steps))]
-    return ", ".join(signs[:MOST_SIGNS] + ["…"] * (len(signs) > MOST_SIGNS))
+    return listed([*dict.fromkeys(map(sign, steps))])
 
 
 def _operand(node: Node) -> Formula:

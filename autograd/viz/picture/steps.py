@@ -6,15 +6,25 @@ from typing import NamedTuple
 
 from autograd import ops
 from autograd.viz.graph import Node
-from autograd.viz.notation import number, written
+from autograd.viz.notation import chain, number, written
 from autograd.viz.picture import signs
 from autograd.viz.picture.boxes import short_sum
-from autograd.viz.picture.neurons import activation, is_weighted_sum, slopes
-from autograd.viz.picture.parts import Amount, Box, Line, Wire, fans_out, is_one_op, label
+from autograd.viz.picture.neurons import activation, bias_of, slopes
+from autograd.viz.picture.parts import (
+    MOST_TERMS,
+    Amount,
+    Box,
+    Line,
+    Wire,
+    fans_out,
+    is_one_op,
+    label,
+    listed,
+)
 from autograd.viz.picture.scene import Scene
 
 ALWAYS = ("title", "kind", "name")  # the roles of lines that are there from the start
-MOST_WEIGHTS = 4  # that a caption writes out
+ALL_USES = ", added up over all its uses"
 
 Shows = dict[str, Line | None]
 
@@ -48,7 +58,7 @@ def _computes(box: Box) -> bool:
 
 
 def _show(owner: Box | Wire, *roles: str) -> Shows:
-    lines = owner.lines | owner.notes if isinstance(owner, Box) else owner.lines
+    lines = owner.all_lines if isinstance(owner, Box) else owner.lines
     return {f"{owner.id}_{role}": None for role in roles if role in lines}
 
 
@@ -71,7 +81,7 @@ def _start(scene: Scene) -> Step:
         shows |= _show(wire, "value") if wire.weight else {}
     if scene.options.model or scene.options.grads in ("blank", None):  # no later step brings these
         for box in scene.boxes:
-            shows |= _show(box, *(r for r in box.lines | box.notes if r not in ("value", "fault")))
+            shows |= _show(box, *(r for r in box.all_lines if r not in ("value", "fault")))
         for wire in scene.wires:
             shows |= _show_wire(wire)
     given = "inputs and weights" if any(box.kind == "neuron" for box in scene.boxes) else "inputs"
@@ -79,7 +89,7 @@ def _start(scene: Scene) -> Step:
 
 
 def _forward(scene: Scene, box: Box) -> Step:
-    options, nets = scene.options, [*filter(is_weighted_sum, box.steps)]
+    options, nets = scene.options, box.nets
     result = options.text(Amount.of([node.data for node in box.results]))
     named = f"{box.name} = " if box.name else ""
     if box.kind == "repeat":
@@ -88,7 +98,7 @@ def _forward(scene: Scene, box: Box) -> Step:
         caption = f"{named}{signs.with_numbers(box.steps[0], options.digits)} = {result}"
     elif box.kind == "neuron":
         total = "weighted sum"
-        if len(nets) == 1 and not options.brief and len(box.inputs) <= MOST_WEIGHTS:
+        if len(nets) == 1 and not options.brief and len(box.inputs) <= MOST_TERMS:
             operands = [number(edge.source.data, options.digits) for edge in nets[0].inputs]
             total = written(ops.dot, operands).text
         f, shown = activation(box), box.lines["value"].text
@@ -114,7 +124,7 @@ class Backward:
         shows = _show_wire(seeds[0]) if seeds else {}
         yield self._step(f"The gradient of {root} with respect to itself is 1.", [last], shows)
         for box in sorted(self.scene.boxes, key=lambda box: -box.column):
-            if box.kind == "neuron":
+            if box.kind == "neuron" and box.nets:
                 yield from self._neuron(box)
             elif box.kind == "repeat":
                 yield self._repeat(box)
@@ -135,17 +145,12 @@ class Backward:
 
     def _by(self, called: str) -> str:
         is_short = 0 < len(called) < 10 and " " not in called
-        return (
-            f"∂{self.scene.root_name}/∂{called}"
-            if is_short
-            else f"Gradient{f' at {called}' * bool(called)}"
-        )
+        if is_short:
+            return f"∂{self.scene.root_name}/∂{called}"
+        return f"Gradient at {called}" if called else "Gradient"
 
     def _product(self, *factors: float) -> str:
-        digits = self.scene.options.digits
-        return " × ".join(
-            f"({t})" if t[0] == "−" else t for t in (number(x, digits).text for x in factors)
-        )
+        return chain("×", [number(x, self.scene.options.digits) for x in factors]).text
 
     def _wire(self, wire: Wire) -> Step:
         edge, result = wire.edges[0], self.text(wire.gradient)
@@ -195,67 +200,55 @@ class Backward:
         return self._step(caption, [box], shows)
 
     def _neuron(self, box: Box) -> Iterator[Step]:
-        nets = [*filter(is_weighted_sum, box.steps)]
-        if not nets:
-            return
-        yield self._step(self._delta(box, nets), [box], _show(box, "slope", "delta"))
-        wires = [wire for wire in box.inputs if wire.weight]
+        yield self._step(self._delta(box), [box], _show(box, "slope", "delta"))
+        net, weights = box.nets[0], {wire: wire.weight for wire in box.inputs if wire.weight}
         if self.scene.options.brief:
-            caption = (
-                f"Each weight of {box.name} gets δ × its input, which its wire’s colour shows."
-            )
-            yield self._step(caption, [box], {wire.id: None for wire in wires})
+            rule = f"Each weight of {box.name} gets δ × its input, which its wire’s colour shows."
+            yield self._step(rule, [box], {wire.id: None for wire in weights})
             return
-        for wire in wires:
-            assert wire.weight
-            weight, x = wire.weight, wire.edges[0].source
+        for wire, weight in weights.items():
+            x = wire.edges[0].source
             rule = f"δ × {label(x) or 'input'}"
-            if _agrees(weight.grad, nets[0].grad * x.data) and len(nets) == 1:
-                rule += f" = {self._product(nets[0].grad, x.data)}"
+            if _agrees(weight.grad, net.grad * x.data) and len(box.nets) == 1:
+                rule += f" = {self._product(net.grad, x.data)}"
             else:
-                rule += ", added up over all its uses"
-            caption = f"{self._by(label(weight))} = {rule} = {self.text(weight.grad)}"
-            yield self._step(caption, [box, wire], _show_wire(wire))
-        if "bias_grad" in box.notes:
-            bias, result = (
-                box.notes["bias"].text.rpartition(" = ")[0][5:],
-                box.notes["bias_grad"].text[2:],
-            )
-            rule = "δ" if result == self.text(nets[0].grad) else "δ, added up over all its uses"
-            yield self._step(
-                f"{self._by(bias)} = {rule} = {result}", [box], _show(box, "bias_grad")
-            )
-        for wire in wires:
-            if wire.weight and wire.source.terms:
-                product = self._product(nets[0].grad, wire.weight.data)
-                caption = f"Branch of {wire.source.name or 'the input'}: δ × {label(wire.weight)}"
+                rule += ALL_USES
+            yield self._step(self._parameter(weight, rule), [box, wire], _show_wire(wire))
+        if bias := bias_of(net):
+            rule = "δ" if _agrees(bias.grad, net.grad) else "δ" + ALL_USES
+            yield self._step(self._parameter(bias, rule), [box], _show(box, "bias_grad"))
+        for wire, weight in weights.items():
+            if wire.source.terms:
+                product = self._product(net.grad, weight.data)
+                caption = f"Branch of {wire.source.name or 'the input'}: δ × {label(weight)}"
                 yield self._arrive(wire, f"{caption} = {product} = {self.text(wire.gradient)}", {})
 
-    def _delta(self, box: Box, nets: list[Node]) -> str:
+    def _parameter(self, node: Node, rule: str) -> str:
+        return f"{self._by(label(node))} = {rule} = {self.text(node.grad)}"
+
+    def _delta(self, box: Box) -> str:
         """The step through the activation's slope."""
-        called, delta = f"δ of {box.name}", self.text(self.scene.options.gradient(nets))
-        output = box.steps[-1]
-        slope = slopes(box.nodes, output)[nets[0]]
-        if "slope" not in box.lines or not _agrees(nets[0].grad, output.grad * slope):
+        called, delta = f"δ of {box.name}", self.text(self.scene.options.gradient(box.nets))
+        net, output, times_slope = box.nets[0], box.steps[-1], f"× {activation(box)}′"
+        slope = slopes(box.nodes, output)[net]
+        if "slope" not in box.lines or not _agrees(net.grad, output.grad * slope):
             return f"{called}, the gradient at its weighted sum, is {delta}"
         upstream, factors = self._by(box.name), [output.grad]
         if len(box.outputs) == 1 and (weight := box.outputs[0].weight):  # so it has no REPEAT
             after = box.outputs[0]
             if self.scene.options.brief:
-                return (
-                    f"{called} = δ of {after.target.name} × weight × {activation(box)}′ = {delta}"
-                )
+                return f"{called} = δ of {after.target.name} × weight {times_slope} = {delta}"
             upstream = f"δ of {after.target.name} × {label(weight)}"
             factors = [after.edges[0].target.grad, weight.data]
         product = self._product(*factors, slope)
-        return f"{called} = {upstream} × {activation(box)}′ = {product} = {delta}"
+        return f"{called} = {upstream} {times_slope} = {product} = {delta}"
 
 
 def _without_a_pass(scene: Scene) -> Iterator[Step]:
     """Stored gradients and local derivatives are only uncovered, a box at a time."""
     kind = "Stored" if scene.options.grads == "stored" else "Local derivatives"
     for box in reversed(scene.boxes):
-        lines = box.lines | box.notes
+        lines = box.all_lines
         roles = [role for role in lines if role not in (*ALWAYS, "value", "bias", "fault")]
         shows, texts = _show(box, *roles), [lines[role].text for role in roles]
         for wire in box.inputs:
@@ -263,10 +256,8 @@ def _without_a_pass(scene: Scene) -> Iterator[Step]:
             texts += [wire.lines["grad"].text] if "grad" in wire.lines else []
         if shows:
             called = box.name or box.lines.get("title", Line("this box")).text
-            listed = ", ".join(texts[:MOST_WEIGHTS] + ["…"] * (len(texts) > MOST_WEIGHTS))
-            yield Step(
-                "Backward", f"{kind} at {called}: {listed or 'see the wires'}", [box.id], shows
-            )
+            caption = f"{kind} at {called}: {listed(texts) or 'see the wires'}"
+            yield Step("Backward", caption, [box.id], shows)
 
 
 def _agrees(a: float, b: float) -> bool:

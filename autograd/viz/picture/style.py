@@ -9,6 +9,7 @@ import graphviz
 
 from autograd.viz.picture.geometry import (
     ARROW,
+    LINE_HEIGHT,
     MARGIN,
     WIRE_ROOM,
     Layout,
@@ -86,7 +87,7 @@ class Picture(NamedTuple):
         is_rounded = box.kind in ("op", "group", "neuron", "layer")
         look = {
             "id": box.id,
-            "label": _table(box.id, box.lines if self.layout else box.lines | box.notes, moment),
+            "label": _table(box.id, box.lines if self.layout else box.all_lines, moment),
             "shape": shape.outline,
             "style": "dashed" if box.kind == "hidden" else "filled" + ",rounded" * is_rounded,
             "fillcolor": FILLS[box.kind],
@@ -137,28 +138,22 @@ class Picture(NamedTuple):
     def _frame(self, dot: graphviz.Digraph, moment: Moment | None) -> None:
         """The key and a step's caption, and two corners that keep every step the same size."""
         size = self.layout.size if self.layout else 0j
-        left, right, top, bottom = 0.0, size.real, 0.0, size.imag
+        middle, width, top, bottom = size.real / 2, size.real, 0.0, size.imag
         texts = {}
         if self.legend:
-            texts["key"] = (
-                self.legend.table,
-                complex(size.real / 2, bottom + 8 + self.legend.size.imag / 2),
-            )
-            overhang = max(self.legend.size.real - size.real, 0) / 2
-            left, right, bottom = -overhang, right + overhang, bottom + 8 + self.legend.size.imag
+            key, top_of_key = self.legend.size, bottom + 8
+            texts["key"] = self.legend.table, top_of_key + key.imag / 2
+            width, bottom = max(width, key.real), top_of_key + key.imag
         if moment:
             lines = {str(i): line for i, line in enumerate(moment.caption)}
             top = -sum(map(line_height, moment.caption)) - 10
-            texts["caption"] = (
-                _table("caption", lines, None),
-                complex(size.real / 2, (top - 10) / 2),
-            )
-            overhang = max(CAPTION_WIDTH - (right - left), 0) / 2
-            left, right = left - overhang, right + overhang
-        for called, (label, centre) in texts.items():
-            where = {"pos": _point(centre)} if self.layout else {}
+            texts["caption"] = _table("caption", lines, None), (top - 10) / 2
+            width = max(width, CAPTION_WIDTH)
+        for called, (label, y) in texts.items():
+            where = {"pos": _point(complex(middle, y))} if self.layout else {}
             with dot.subgraph(graph_attr={"rank": "sink"}) as last:  # if Graphviz lays it out
                 last.node(called, label, id=called, shape="plain", **where)
+        left, right = middle - width / 2, middle + width / 2
         corners = {"top_left": complex(left, top), "bottom_right": complex(right, bottom)}
         for called, corner in corners.items() if self.layout else ():
             dot.node(called, shape="point", width="0", style="invis", pos=_point(corner))
@@ -191,7 +186,7 @@ def _table(owner: str, lines: Lines, moment: Moment | None) -> str:
 def _astride(wire: Wire, moment: Moment | None) -> str:
     """The value above a wire, and the gradient below it."""
     rows = {role: _row(f"{wire.id}_{role}", line, moment) for role, line in wire.lines.items()}
-    empty = f'<tr><td height="{line_height(Line(""))}"></td></tr>'
+    empty = f'<tr><td height="{LINE_HEIGHT}"></td></tr>'
     between = f'<tr><td height="{WIRE_ROOM}"></td></tr>'
     return f"<{table(rows.get('value', empty) + between + rows.get('grad', empty))}>"
 
