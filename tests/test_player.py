@@ -102,6 +102,15 @@ def test_a_repeat_fills_up_branch_by_branch_in_the_colour_of_its_running_sum(pla
     assert (seen["−1 + ?"], seen["−1 + 5 = 4"]) == ("orange", "blue")
 
 
+def test_a_wire_is_hidden_behind_its_numbers_only_once_there_are_any(play):
+    page = play(draw(GALLERY["mazur"]()))
+    patches = page.locator(".edge > polygon[stroke=none]")
+    opacities = "patches => patches.map((patch) => patch.getAttribute('opacity')).sort().join('')"
+    assert patches.evaluate_all(opacities) == "001111"  # four weights, and two outputs' gradients
+    page.keyboard.press("End")
+    assert patches.evaluate_all(opacities) == "111111"
+
+
 @pytest.mark.parametrize("name", ["mazur", "xor", "four_eight_eight_three"])
 def test_by_neuron_each_number_in_a_caption_can_be_seen(play, name):
     for step in play(draw(GALLERY[name]())).evaluate(WALK):

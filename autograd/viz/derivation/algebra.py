@@ -6,7 +6,7 @@ Each also carries its number, so a rule that would be false at this point is not
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import chain
 from typing import NamedTuple
@@ -29,6 +29,10 @@ class Expression(NamedTuple):
     @property
     def is_number(self) -> bool:
         return not self.op and not self.name
+
+    @property
+    def is_minus(self) -> bool:
+        return self.op is ops.negative or (self.is_number and self.value < 0)
 
     def symbols(self) -> Iterator[Expression]:
         if self.name:
@@ -59,6 +63,15 @@ def plain(op: Op, *operands: Expression) -> Expression:
     return Expression(op.value(*(operand.value for operand in operands)), op, operands)
 
 
+def joined(op: Op, parts: Sequence[Expression]) -> Expression:
+    """The sum or product of `parts`, just as it stands. One part stands alone."""
+    return plain(op, *parts) if parts[1:] else parts[0]
+
+
+def complement(x: Expression) -> Expression:
+    return total([ONE, negated(x)])
+
+
 def negated(x: Expression) -> Expression:
     if x.is_number:
         return Expression(-x.value)
@@ -74,8 +87,7 @@ def total(terms: Iterable[Expression]) -> Expression:
             found[earlier[0]] = Expression(found[earlier[0]].value + term.value)
         else:
             found.append(term)
-    found = [term for term in found if term != ZERO] or [ZERO]
-    return plain(ops.add_n, *found) if found[1:] else found[0]
+    return joined(ops.add_n, [term for term in found if term != ZERO] or [ZERO])
 
 
 def addends(x: Expression) -> tuple[Expression, ...]:
@@ -182,8 +194,7 @@ def _raised(base: Expression, exponent: float) -> Expression:
 
 
 def _times(coefficient: float, factors: list[Expression]) -> Expression:
-    factors = [Expression(coefficient)] * (coefficient != 1 or not factors) + factors
-    return plain(PRODUCT, *factors) if factors[1:] else factors[0]
+    return joined(PRODUCT, [Expression(coefficient)] * (coefficient != 1 or not factors) + factors)
 
 
 def as_fraction(x: float) -> tuple[float, float]:

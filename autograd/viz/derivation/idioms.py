@@ -8,7 +8,15 @@ from math import exp, fsum, isclose
 
 from autograd import ops
 from autograd.calculus import further
-from autograd.viz.derivation.algebra import ONE, Expression, negated, plain, product, total
+from autograd.viz.derivation.algebra import (
+    ONE,
+    Expression,
+    complement,
+    negated,
+    plain,
+    product,
+    total,
+)
 from autograd.viz.derivation.spelling import apply
 from autograd.viz.derivation.symbols import long_sum
 from autograd.viz.derivation.terms import Form, Show, Term, Terms, flattened
@@ -71,12 +79,12 @@ def _binary_cross_entropy(term: Term) -> dict[str, Term]:
 
     def formula(show: Show) -> Expression:
         yes = product([show(t), apply(ops.log, show(p))])
-        no = product([_complement(show(t)), apply(ops.log, _complement(show(p)))])
+        no = product([complement(show(t)), apply(ops.log, complement(show(p)))])
         return negated(total([yes, no]))
 
     def slope(show: Show, index: int) -> Expression:
         error = apply(ops.subtract, show(p), show(t))
-        return product([error], [show(p), _complement(show(p))] if p is x else [])
+        return product([error], [show(p), complement(show(p))] if p is x else [])
 
     term.operands, term.form = [x], Form(formula, slope)
     return {"t": t} if p is x else {"t": t, "p": p}
@@ -162,7 +170,7 @@ def _probabilities(logits: list[Term], outputs: dict[int, Term]) -> list[Term]:
 
         def slope(show: Show, i: int) -> Expression:
             p = show(ps[k])
-            return product([p, _complement(p) if i == k else negated(show(ps[i]))])
+            return product([p, complement(p) if i == k else negated(show(ps[i]))])
 
         return Form(formula, slope)
 
@@ -195,7 +203,3 @@ def _is_sealed(results: list[Term], operands: list[Term]) -> bool:
                 waiting.append(x)
     between = inside.difference(results)
     return all(x.op and x.is_nameless and all(u in inside for u, _ in x.uses) for x in between)
-
-
-def _complement(x: Expression) -> Expression:
-    return apply(ops.subtract, ONE, x)

@@ -12,6 +12,7 @@ from autograd.viz.derivation.algebra import (
     ZERO,
     Expression,
     addends,
+    complement,
     negated,
     only_written,
     plain,
@@ -54,7 +55,7 @@ def apply(op: Op, *operands: Expression) -> Expression:
         case further.logaddexp, [a, b]:
             return plain(ops.log, total([plain(ops.exp, a), plain(ops.exp, b)]))
         case further.one_minus_square, [x]:
-            return total([ONE, negated(apply(ops.power, x, TWO))])
+            return complement(apply(ops.power, x, TWO))
         case further.hypot, _:
             return plain(ops.sqrt, total(apply(ops.power, x, TWO) for x in operands))
         case special.lgamma, [x]:
@@ -83,10 +84,8 @@ def apply(op: Op, *operands: Expression) -> Expression:
 
 def sides_of(x: Expression) -> tuple[Expression, Expression]:
     """x > 0 as a comparison of two sides: a − b > 0 is a > b."""
-    terms = addends(x)
-    is_minus = [t.op is ops.negative or (t.is_number and t.value < 0) for t in terms]
-    left = total(t for t, minus in zip(terms, is_minus) if not minus)
-    return left, total(negated(t) for t, minus in zip(terms, is_minus) if minus)
+    left = total(term for term in addends(x) if not term.is_minus)
+    return left, total(negated(term) for term in addends(x) if term.is_minus)
 
 
 def constant(x: float) -> Expression:

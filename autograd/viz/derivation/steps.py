@@ -10,6 +10,7 @@ from autograd.viz.derivation.algebra import (
     ONE,
     Expression,
     collected,
+    joined,
     negated,
     plain,
     product,
@@ -76,14 +77,15 @@ class Steps:
         spelled = [Branch(above, symbols.by_outputs(slope, above)) for above, slope in branches]
         flows = [self._flow(branch).value for branch in branches]
         rest = _rest(term.grad, flows, len(uses) - len(shown))
-        first, second = (_sum([*map(self._flow, way), *rest]) for way in (branches, spelled))
+        first = joined(ops.add_n, [*map(self._flow, branches), *rest])
+        second = joined(ops.add_n, [*map(self._flow, spelled), *rest])
         self.derived[term] = first
         for x in (term, *symbols.mentioned(first), *symbols.mentioned(second)):
             self.mentioned[x] = None
 
         own = symbols.name(term)
         opening, formulas = [derivative(symbols.name(self.root), own)], [first, second]
-        parts = _sum([*map(_as_number, [*flows, *(x.value for x in rest)])])
+        parts = joined(ops.add_n, [*map(_as_number, [*flows, *(x.value for x in rest)])])
         if len(uses) > 1:
             if len(algebra.addends(tidy := collected(second))) < len(second.operands):
                 formulas.append(tidy)
@@ -199,11 +201,6 @@ def _rest(grad: float, flows: Sequence[float], hidden: int) -> list[Expression]:
     rest = grad - sum(flows)
     rest = 0.0 if abs(rest) < 1e-13 * sum(map(abs, flows)) else rest  # only rounding
     return [Expression(rest, name=remark(f"({hidden:,} more branches)"))] if hidden else []
-
-
-def _sum(flows: Sequence[Expression]) -> Expression:
-    """One term for each branch, however plain."""
-    return plain(ops.add_n, *flows) if flows[1:] else flows[0]
 
 
 def _as_number(x: float) -> Expression:

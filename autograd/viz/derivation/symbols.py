@@ -15,7 +15,7 @@ from autograd.backward import topological_order
 from autograd.support.wording import subscript
 from autograd.value import Value
 from autograd.viz.derivation import algebra
-from autograd.viz.derivation.algebra import ONE, Expression, collected, product, total
+from autograd.viz.derivation.algebra import ONE, Expression, collected, complement, product, total
 from autograd.viz.derivation.spelling import apply, constant
 from autograd.viz.derivation.terms import Term, Terms
 from autograd.viz.derivation.typesetting import derivative
@@ -151,8 +151,8 @@ class Symbols:
             if y == self.formula(above) and (above.label or above is not self.root):
                 y = self.show(above)
             if part.op is ops.sigmoid_slope:
-                return product([y, apply(ops.subtract, ONE, y)])
-            return apply(ops.subtract, ONE, apply(ops.power, y, algebra.TWO))
+                return product([y, complement(y)])
+            return complement(apply(ops.power, y, algebra.TWO))
 
         return x.rewritten(rule)
 

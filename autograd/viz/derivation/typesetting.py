@@ -70,7 +70,7 @@ class Typesetter:
 
         result = part(terms[0])
         for term in terms[1:]:
-            if term.op is ops.negative or (term.is_number and term.value < 0):
+            if term.is_minus:
                 result = notation.written(ops.subtract, [result, self(negated(term))])
             else:
                 result = notation.written(ops.add, [result, part(term)])

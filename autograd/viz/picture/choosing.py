@@ -1,6 +1,7 @@
 """Choose a picture: the finest one whose numbers can be read on a slide."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from autograd.viz.graph import Graph
 from autograd.viz.picture.collapse import (
@@ -14,7 +15,7 @@ from autograd.viz.picture.collapse import (
 from autograd.viz.picture.flow import flow_layout
 from autograd.viz.picture.geometry import Sizes
 from autograd.viz.picture.mesh import mesh_layout
-from autograd.viz.picture.parts import Options
+from autograd.viz.picture.parts import Options, only_copies
 from autograd.viz.picture.scene import Scene
 from autograd.viz.picture.style import Picture
 
@@ -77,8 +78,11 @@ def _details(graph: Graph, options: Options) -> list[str]:
         raise ValueError(f'this graph has no {options.detail}s from nn: use detail="op" or "auto"')
     if options.detail != "auto":
         return [options.detail]
-    if "neuron" not in kinds:
-        return ["group"] if "group" in kinds else ["op"]
+    if "neuron" not in kinds and "group" in kinds:
+        return ["group"]
+    if "neuron" not in kinds:  # each op needs a box, so a long graph need not be tried
+        steps = (node for node in graph.nodes if node.rule and not only_copies(node))
+        return [] if any(islice(steps, WORTH_TRYING[0], None)) else ["op"]
     if groups_with_neurons(graph) and not options.model:
         return ["group", "neuron", "layer"]
     return ["neuron", "layer"]
