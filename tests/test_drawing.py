@@ -318,7 +318,7 @@ def test_softmax_and_a_loss_are_named_boxes():
     expected = [power / sum(powers) - t for power, t in zip(powers, (0, 1, 0))]
     shown = dict(map(tuple, lines(drawing, "edge")))
     assert [last_number(shown[z]) for z in ("2", "1", "0.1")] == near(expected)
-    whole = ["softmax + cross-entropy", "t = 0, 1, 0", "L = 1.42"]
+    whole = ["softmax +", "cross-entropy", "t = 0, 1, 0", "L = 1.42"]
     assert box(draw(GALLERY["cross_entropy"]()), "L =") == whole
     assert box(draw((nn.MLP([2, 2, 1])([1, 2])[0] - 1) ** 2), "L =")[0] == "(o₁ − 1)²"
 

@@ -75,8 +75,11 @@ def _op(box: Box, options: Options) -> None:
 
 
 def _group(box: Box, options: Options) -> None:
-    title = shortened(box.title)
+    title = box.title = shortened(box.title)
     box.lines["title"] = Line(title, size=TITLE)
+    if title == "softmax + cross-entropy":  # on one line, it would crowd a network off its slide
+        box.lines["title"] = Line("softmax +", size=TITLE)
+        box.lines["name"] = Line("cross-entropy", size=TITLE)
     box.name = box.name if len(box.results) == 1 and box.name else title
     targets = _targets(box)
     if 0 < len(targets) <= MOST_TERMS and len(targets) == len(box.inputs):

@@ -57,6 +57,10 @@ def _computes(box: Box) -> bool:
     return box.kind not in ("input", "weights", "result")
 
 
+def _title(box: Box) -> str:
+    return box.title or box.lines.get("title", Line(box.name)).text
+
+
 def _show(owner: Box | Wire, *roles: str) -> Shows:
     lines = owner.all_lines if isinstance(owner, Box) else owner.lines
     return {f"{owner.id}_{role}": None for role in roles if role in lines}
@@ -107,7 +111,7 @@ def _forward(scene: Scene, box: Box) -> Step:
     else:
         texts = [box.lines.get("value")] + [w.lines.get("value") for w in box.outputs]
         gives = ", ".join(dict.fromkeys(line.text for line in texts if line)) or result
-        caption = box.lines["title"].text + ("" if box.kind == "hidden" else f" gives {gives}")
+        caption = _title(box) + ("" if box.kind == "hidden" else f" gives {gives}")
     return Step("Forward", caption, [box.id], _show_values(box))
 
 
@@ -160,9 +164,8 @@ class Backward:
         if is_one_op(wire.target) and len(wire.edges) == 1:
             product = self._product(edge.target.grad, edge.partial)
             result = f"upstream gradient × local derivative = {product} = {result}"
-        through = wire.target.lines.get("title", Line(wire.target.name)).text
         to = f" to a branch of {carried or 'the REPEAT'}" * is_branch
-        caption = f"Back through {through}{to}: {called}{result}"
+        caption = f"Back through {_title(wire.target)}{to}: {called}{result}"
         return self._arrive(wire, caption, _show_wire(wire))
 
     def _arrive(self, wire: Wire, caption: str, shows: Shows) -> Step:
@@ -255,7 +258,7 @@ def _without_a_pass(scene: Scene) -> Iterator[Step]:
             shows |= _show_wire(wire) if wire.flow else {}
             texts += [wire.lines["grad"].text] if "grad" in wire.lines else []
         if shows:
-            called = box.name or box.lines.get("title", Line("this box")).text
+            called = box.name or _title(box) or "this box"
             caption = f"{kind} at {called}: {listed(texts) or 'see the wires'}"
             yield Step("Backward", caption, [box.id], shows)
 
