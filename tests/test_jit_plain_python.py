@@ -63,6 +63,7 @@ def test_small_ints_as_pixels_tokens_and_labels_stay_compiled():
         return nn.cross_entropy(take(table, token), label) + np.sum(pixels / 255 - 1)
 
     assert not runs_itself(loss, np.array([0, 255], np.uint8), np.uint8(199), np.uint8(0))
+    assert not runs_itself(lambda pixels: pixels.astype(float) - 1, np.zeros(2, np.uint8))
     assert runs_itself(lambda pixels: pixels - 1, np.zeros(2, np.uint8))
 
 

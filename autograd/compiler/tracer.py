@@ -9,7 +9,6 @@ from autograd import ops
 from autograd.calculus import lookup, refusals
 from autograd.calculus.comparisons import Test, Truth, compare
 from autograd.support import tree
-from autograd.support.authors import Author, author_of_code
 from autograd.support.listening import Listener, TraceError, listeners, refuse
 from autograd.value import Value, serials
 
@@ -41,8 +40,7 @@ class Tracer(Listener):
         self.start = next(serials)  # the inputs are the nodes between `since` and this
         result = super().run(function, *arguments)
         for error in self.refusals:  # the user's `except` must not turn one into another result
-            catcher = error.__traceback__
-            if catcher and author_of_code(catcher.tb_frame.f_globals) is Author.USER:
+            if refusals.is_caught_by_user(error):
                 raise error
         return result
 
