@@ -208,6 +208,11 @@ def test_a_repeat_is_written_as_a_sum_of_its_branches():
     ]
 
 
+def test_no_side_is_said_twice():
+    assert slope(lambda x: x - x) == ["1 − 1", "0"]
+    assert slope(lambda x: x + x) == ["1 + 1", "2"]
+
+
 def test_a_primitive_is_written_by_its_own_rule_or_else_by_name():
     assert slope(ag.primitive("s", math.sin, lambda y, x: ag.cos(x)))[0] == "cos(x)"
     assert slope(ag.primitive("s", math.sin, lambda y, x: math.cos(x)))[0] == "s′(x)"

@@ -86,13 +86,17 @@ def beside(*blocks: str) -> str:
 def _packed(
     equation: Equation, width_of: Callable[[Formula], int], room: int
 ) -> Iterator[list[Formula]]:
-    """The sides of each line, without one that only repeats the side before."""
-    last = equation.left
-    is_short = sum(width_of(side) for sides in equation.lines for side in sides) < room // 2
-    for sides in [[s for line in equation.lines for s in line]] if is_short else equation.lines:
-        new = [side for before, side in zip([last, *sides], sides) if side.text != before.text]
-        yield from in_rows(new, lambda line: sum(width_of(side) + 3 for side in line), room)
-        last = new[-1] if new else last
+    """The sides of each line. Each is said once, though the last must be the result."""
+    sides = [side for line in equation.lines for side in line]
+    is_short = sum(map(width_of, sides)) < room // 2
+    said = [equation.left.text]
+    for line in [sides] if is_short else equation.lines:
+        new = []
+        for side in line:
+            if side.text not in (said[-1:] if side is sides[-1] else said):
+                said.append(side.text)
+                new.append(side)
+        yield from in_rows(new, lambda row: sum(width_of(side) + 3 for side in row), room)
 
 
 def _text_width(formula: Formula) -> int:
