@@ -84,12 +84,14 @@ class Rewriter:
     def __init__(self, given: Mapping[Node, Term] | None = None) -> None:
         self.new: dict[Term, Term] = dict((given or {}).items())
         self.made: defaultdict[Function, dict[tuple[object, ...], Node]] = defaultdict(dict)
+        self.old = Node()  # the node being visited, which is kept if nothing about it changes
 
     def __call__(self, roots: Sequence[Term], order: Iterable[Node] | None = None) -> list[Term]:
         """The roots of the new graph. `order` is their ancestors, if the caller has them."""
         new = self.new
         for node in ancestors(roots) if order is None else order:
             if node.operation and node not in new:
+                self.old = node
                 new[node] = self.visit(node, node.operation)
         return [*self.renew(roots)]
 
@@ -100,15 +102,16 @@ class Rewriter:
         return self.build(op, self.renew(node.inputs))
 
     def build(self, op: Function, operands: tuple[Term, ...]) -> Term:
-        made = self.made[op]
-        key: tuple[object, ...] = operands
+        made, old = self.made[op], self.old
+        is_as_before = old.operation is op and old.inputs == operands
+        key: tuple[object, ...] = old.inputs if is_as_before else operands
         if 0.0 in operands:  # 0.0 equals -0.0, but not as text
             key = tuple([x.hex() if isinstance(x, float) else x for x in operands])
         if (node := made.get(key)) is not None:
             return node
         for x in operands:
             if isinstance(x, Node):
-                node = made[key] = Node(op, operands, x.size)
+                node = made[key] = old if is_as_before else Node(op, operands, x.size)
                 return node
         return op.value(*operands)
 

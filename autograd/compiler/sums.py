@@ -44,7 +44,8 @@ class _Sums(Rewriter):
     def _sum(self, old: Sequence[Term], is_chain: bool = False) -> Term:
         terms = self.renew(old)
         products = [x.inputs for x in terms if isinstance(x, Node) and x.operation is ops.multiply]
-        if len(products) > 1 or (products and self._is_neuron(old)):
+        is_of_nodes = products and float not in map(type, products[0])
+        if len(products) > 1 or (is_of_nodes and self._is_neuron(old)):
             rest = tuple([x for x in terms if not _is(x, ops.multiply)])
             bias = (self.build(ops.add_n, rest),) if len(rest) > 1 else rest
             ws, xs = zip(*products)
@@ -68,7 +69,6 @@ class _Sums(Rewriter):
             isinstance(term, Node)
             and term.operation is ops.multiply
             and self.uses[term] == 1
-            and all(isinstance(x, Node) for x in term.inputs)
             and any(self.uses[x] > 1 for x in term.inputs)
             for term in old
         )
