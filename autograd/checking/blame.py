@@ -1,14 +1,15 @@
 """Find the op whose rule is wrong, by checking each op alone at the operands that it was given."""
 
 from collections.abc import Sequence
-from math import isfinite
+from math import isfinite, ulp
 
 from autograd.backward import backpropagate, topological_order
+from autograd.calculus import further
 from autograd.checking.arguments import Arguments
 from autograd.checking.by_hand import HandProbe
 from autograd.checking.causes import common_factor, describe_factor
 from autograd.checking.differences import RIGHT, WRONG
-from autograd.checking.graphs import is_too_fine
+from autograd.checking.probe import Explanation
 from autograd.checking.report import Check
 from autograd.ops import Op
 from autograd.support.faults import SHOWN, find_fault
@@ -17,9 +18,11 @@ from autograd.support.nodes import dependents
 from autograd.value import Value
 
 EXAMPLES = 5  # of one op's fault; enough to see whether it is by a constant factor
+ROUNDINGS = {further.floor, further.ceil, further.trunc, further.rint}
+DIVISIONS = {further.floor_divide, further.remainder, further.fmod}
 
 
-def blame(roots: Sequence[Value], leaves: Sequence[Value]) -> tuple[list[str], list[str]]:
+def blame(roots: Sequence[Value], leaves: Sequence[Value]) -> Explanation:
     """The names of the faulty ops between these leaves and roots, and sentences on the cause."""
     order = topological_order(roots)
     moving = dependents(leaves, order)
@@ -45,6 +48,16 @@ def blame(roots: Sequence[Value], leaves: Sequence[Value]) -> tuple[list[str], l
     return [], [
         "No op's rule is wrong, so a number goes around the graph: look in f for .data or detach()."
     ]
+
+
+def is_too_fine(node: Value) -> bool:
+    """Whether this op jumps closer than any step can show, as `floor` does at 1e17 and 1e-17."""
+    if node.operation not in ROUNDINGS and node.operation not in DIVISIONS:
+        return False
+    size = abs(node.point[1])
+    period = abs(node.point[2]) if node.operation in DIVISIONS else 1.0
+    finest = 1e5 * ulp(max(size, 1.0))
+    return period < finest or 0 < size < finest
 
 
 def _check_rule(op: Op, node: Value, moving: set[int]) -> list[Check]:

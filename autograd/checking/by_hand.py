@@ -8,10 +8,12 @@ from autograd.calculus.derivatives import Function
 from autograd.calculus.run import operand
 from autograd.checking import arrays
 from autograd.checking.arguments import Arguments, number_of
-from autograd.checking.differences import Sample
-from autograd.checking.layouts import Layout
+from autograd.checking.causes import find_causes
+from autograd.checking.differences import WRONG, Sample
+from autograd.checking.layouts import BACKWARD_PASS, Layout
 from autograd.checking.precision import SINGLE, total
-from autograd.checking.probe import Probe, Quiet
+from autograd.checking.probe import Explanation, Probe, Quiet
+from autograd.checking.report import Check
 from autograd.support import tree
 
 
@@ -79,6 +81,16 @@ class HandProbe(Probe):
             others = max(self._input_noise[j], abs(slope) * ulp(self.point[i] + h))
             samples.append(Sample(y, slope, 2 * total(ulp(y), others)))
         return samples
+
+    def explain(self, checks: list[Check]) -> Explanation:
+        for k, check in enumerate(checks if self.layout.is_elementwise else ()):
+            i, j = divmod(k, len(self.outputs))
+            if check.verdict == WRONG and i != j:
+                return [], [
+                    f"The gradient has one slope for each element, but {check.output} depends on "
+                    f"{check.input} too: return the whole Jacobian. {BACKWARD_PASS}."
+                ]
+        return [], find_causes(checks)
 
     def _moved(self, i: int, h: float) -> list[object]:
         numbers = array("d", self.point)

@@ -10,6 +10,8 @@ from autograd.checking import arrays
 from autograd.checking.arguments import Arguments
 from autograd.checking.by_hand import HandProbe
 from autograd.checking.precision import total
+from autograd.checking.probe import Explanation
+from autograd.checking.report import Check
 from autograd.support import tree
 
 # The gradient that a backward pass is handed. With 1, it could forget to multiply by it and pass.
@@ -27,11 +29,15 @@ class FrameworkProbe(HandProbe):
         self.backward = partial(_torch if name == "torch" else _jax, f, arguments)
         super().__init__(f, arguments, partial(self.backward, UPSTREAM))
 
-    def misuses_upstream(self) -> bool:
-        """Whether the slopes depend on the gradient that the backward pass is handed."""
+    def explain(self, checks: list[Check]) -> Explanation:
         ours, usual = ([*chain(*self.rows_of(partial(self.backward, u)))] for u in (UPSTREAM, 1.0))
         slack = self.precision.tolerance * total(*usual)
-        return any(abs(a - b) > slack for a, b in zip(ours, usual))
+        if any(abs(a - b) > slack for a, b in zip(ours, usual)):
+            return [], [
+                "The backward pass is not proportional to the gradient that it is handed: "
+                "each slope must be multiplied by that, once."
+            ]
+        return super().explain(checks)
 
 
 def _jax(f: Function, arguments: Arguments, upstream: float, *args: object) -> object:

@@ -7,13 +7,11 @@ from autograd.calculus.derivatives import Function
 from autograd.calculus.run import Argnums
 from autograd.checking import arrays
 from autograd.checking.arguments import Arguments
-from autograd.checking.blame import blame
 from autograd.checking.by_hand import HandProbe
-from autograd.checking.causes import find_causes
 from autograd.checking.differences import WRONG
 from autograd.checking.frameworks import FrameworkProbe
 from autograd.checking.graphs import GraphProbe
-from autograd.checking.layouts import BACKWARD_PASS, Layout, looks_like_pair
+from autograd.checking.layouts import Layout, looks_like_pair
 from autograd.checking.precision import total
 from autograd.checking.probe import Probe
 from autograd.checking.report import Check, GradcheckError, Report
@@ -65,7 +63,7 @@ def check(
     checks = probe.checks()
     readings = [_both_readings(*pair) for pair in probe.ambiguous[:1]]
     if any(check.verdict == WRONG for check in checks):
-        ops, causes = _explain(probe, checks)
+        ops, causes = probe.explain(checks)
         raise GradcheckError(Report(checks, causes + readings, ops, probe.precision.name))
     if isinstance(probe, GraphProbe):
         probe.require_use()
@@ -109,30 +107,6 @@ def _refuse_unchecked_gradient(f: Function, probe: Probe) -> None:
                 "f seems to return (loss, gradient), and that is not the loss's gradient. To see "
                 "where, pass gradient=True. If both are just outputs, return them in a list"
             )
-
-
-def _explain(probe: Probe, checks: list[Check]) -> tuple[list[str], list[str]]:
-    """The ops at fault, and sentences on the cause."""
-    if isinstance(probe, GraphProbe):
-        wrong = [divmod(k, len(probe.outputs)) for k, c in enumerate(checks) if c.verdict == WRONG]
-        roots = [probe.roots[j] for j in {j for _, j in wrong}]
-        leaves = [probe.leaves[i] for i, _ in wrong]
-        ops, causes = blame([y for y in roots if isinstance(y, Value)], leaves)
-        return ops, causes if ops else causes + find_causes(checks)
-    if isinstance(probe, FrameworkProbe) and probe.misuses_upstream():
-        return [], [
-            "The backward pass is not proportional to the gradient that it is handed: "
-            "each slope must be multiplied by that, once."
-        ]
-    if isinstance(probe, HandProbe) and probe.layout.is_elementwise:
-        side = len(probe.outputs)
-        for k, c in enumerate(checks):
-            if c.verdict == WRONG and k // side != k % side:
-                return [], [
-                    f"The gradient has one slope for each element, but {c.output} depends on "
-                    f"{c.input} too: return the whole Jacobian. {BACKWARD_PASS}."
-                ]
-    return [], find_causes(checks)
 
 
 def _both_readings(check: Check, place: str) -> str:

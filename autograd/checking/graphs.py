@@ -4,21 +4,21 @@ from collections.abc import Iterable, Sequence
 from math import ulp
 
 from autograd.backward import backpropagate, topological_order
-from autograd.calculus import further
 from autograd.calculus.derivatives import Function
 from autograd.calculus.inside import AsNumbers
 from autograd.calculus.run import operand
 from autograd.checking.arguments import Arguments, number_of
-from autograd.checking.differences import Curve, Sample, Verdict
+from autograd.checking.blame import blame, is_too_fine
+from autograd.checking.causes import find_causes
+from autograd.checking.differences import WRONG, Curve, Sample, Verdict
 from autograd.checking.precision import total
-from autograd.checking.probe import Probe, Quiet
+from autograd.checking.probe import Explanation, Probe, Quiet
+from autograd.checking.report import Check
 from autograd.support import tree
 from autograd.support.listening import Listener
 from autograd.value import Operand, Value, serials
 
 EPSILON = ulp(1.0)
-ROUNDINGS = {further.floor, further.ceil, further.trunc, further.rint}
-DIVISIONS = {further.floor_divide, further.remainder, further.fmod}
 
 
 class GraphProbe(Probe):
@@ -72,6 +72,13 @@ class GraphProbe(Probe):
         outputs = self._outputs(i, h)
         return [_through_graph(outputs[j], [self.leaves[i]])[0] for j in chosen]
 
+    def explain(self, checks: list[Check]) -> Explanation:
+        wrong = [divmod(k, len(self.outputs)) for k, c in enumerate(checks) if c.verdict == WRONG]
+        roots = [self.roots[j] for j in {j for _, j in wrong}]
+        leaves = [self.leaves[i] for i, _ in wrong]
+        ops, causes = blame([y for y in roots if isinstance(y, Value)], leaves)
+        return ops, causes if ops else causes + find_causes(checks)
+
     def _excuse(self, i: int, j: int, verdict: Verdict, value: Curve) -> str | None:
         root = self.roots[j]
         if isinstance(root, Value) and any(map(is_too_fine, topological_order([root]))):
@@ -110,16 +117,6 @@ class _Uses(Listener):
     def made(self, node: Value) -> None:
         self.serials.update(x.serial for x in node.inputs if isinstance(x, Value))
         super().made(node)
-
-
-def is_too_fine(node: Value) -> bool:
-    """Whether this op jumps closer than any step can show, as `floor` does at 1e17 and 1e-17."""
-    if node.operation not in ROUNDINGS and node.operation not in DIVISIONS:
-        return False
-    size = abs(node.point[1])
-    period = abs(node.point[2]) if node.operation in DIVISIONS else 1.0
-    finest = 1e5 * ulp(max(size, 1.0))
-    return period < finest or 0 < size < finest
 
 
 def _through_graph(output: Operand, leaves: list[Value]) -> list[Sample]:

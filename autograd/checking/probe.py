@@ -1,7 +1,7 @@
 """Nudge each input of a function in turn, and reach a verdict on each of its derivatives.
 
-A subclass says how to call the function and where the claimed slopes come from: `graphs.py` reads
-them off a graph of Values, and `by_hand.py` asks a function that the user wrote.
+A subclass says how to call the function, where the claimed slopes come from, and what can be said
+about a fault in them.
 """
 
 import sys
@@ -36,6 +36,8 @@ from autograd.checking.stairs import Suspect
 from autograd.support.listening import Listener
 
 T = TypeVar("T")
+Outputs = Callable[[float], list[float]]  # h -> all the outputs, with one input moved by h
+Explanation = tuple[list[str], list[str]]  # the ops at fault, and sentences on the cause
 REPEATS = 30  # dropout of 0.1 on 4 units repeats itself this often in 3 of a million tries
 PLENTY = 20  # wrong slopes; a gradient with thousands of them does not need full care for each
 
@@ -67,6 +69,10 @@ class Probe(ABC):
     def samples(self, i: int, h: float, chosen: Sequence[int]) -> list[Sample]:
         """The chosen outputs and their claimed slopes by input i, with that input moved by h."""
 
+    @abstractmethod
+    def explain(self, checks: list[Check]) -> Explanation:
+        """Why some of these checks are wrong."""
+
     def checks(self) -> list[Check]:
         """One for each input and output."""
         numpy = sys.modules.get("numpy")
@@ -91,7 +97,7 @@ class Probe(ABC):
                 self._require_repeatable(i, REPEATS)
             if i in self.arguments.whole and all(map(isfinite, values(0.0))):
                 self._require_variable(i, values(-steps[0]) + values(steps[0]))
-            careful = self._glance(i, doubtful, values) or self._climb(i, doubtful)
+            careful = self._measure(i, doubtful, values)
         for j, (output, centre) in enumerate(zip(self.outputs, centres)):
             verdict = quick[j] or careful[j]
             check = Check(output, self.inputs[i], x, centre.slope, *verdict[:3])
@@ -111,27 +117,24 @@ class Probe(ABC):
         claim = cache(lambda h: self._sample(i, j, h).slope)
         return Suspect(self.point[i], centre, verdict, value, claim, self.precision).excuse()
 
-    def _glance(
-        self, i: int, chosen: list[int], values: Callable[[float], list[float]]
-    ) -> dict[int, Verdict] | None:
-        """After plenty of faults, try just three steps, of a length that has been showing them."""
-        if not self._has_plenty:
-            return None
-        x, verdicts = self.point[i], {}
-        for faults in self._wrong_at[-PLENTY:], [self.precision.step / 30]:
-            shortest = sorted(faults)[len(faults) // 4] * max(abs(x), 1.0)
-            steps = exact(x, [shortest * RATIO**k for k in range(3)], self.precision)
-            for j in chosen:
-                # Of an estimate's three rungs, only the shortest is asked for its claimed slopes.
-                rungs = [(h, self._sample(i, j, -h), self._sample(i, j, h)) for h in steps[:1]]
-                for h in steps[1:]:
-                    rungs.append(
-                        (h, Sample(values(-h)[j], nan, nan), Sample(values(h)[j], nan, nan))
-                    )
-                verdicts[j] = self._judge(i, j, rungs)
-            if all(verdict.word != INCONCLUSIVE for verdict in verdicts.values()):
-                return verdicts
-        return None
+    def _measure(self, i: int, chosen: list[int], values: Outputs) -> dict[int, Verdict]:
+        """The whole ladder. After plenty of faults, a small part of it is tried first."""
+        if self._has_plenty:
+            usual = sorted(self._wrong_at[-PLENTY:])[PLENTY // 4]
+            for length in usual, self.precision.step / 30:  # the second stops short of most kinks
+                verdicts = {j: self._glance(i, j, length, values) for j in chosen}
+                if all(verdict.word != INCONCLUSIVE for verdict in verdicts.values()):
+                    return verdicts
+        return self._climb(i, chosen)
+
+    def _glance(self, i: int, j: int, length: float, values: Outputs) -> Verdict:
+        """From one estimate, which needs the claimed slopes only on the shortest of its rungs."""
+        x = self.point[i]
+        steps = exact(x, [length * max(abs(x), 1.0) * RATIO**k for k in range(3)], self.precision)
+        rungs = [(h, self._sample(i, j, -h), self._sample(i, j, h)) for h in steps[:1]]
+        for h in steps[1:]:
+            rungs.append((h, Sample(values(-h)[j], nan, nan), Sample(values(h)[j], nan, nan)))
+        return self._judge(i, j, rungs)
 
     def _climb(self, i: int, chosen: list[int]) -> dict[int, Verdict]:
         rungs: dict[int, list[Rung]] = {j: [] for j in chosen}

@@ -92,7 +92,7 @@ def symmetric(layer: int, units: Sequence[Unit]) -> Iterator[Finding]:
 
 def dead(layer: int, units: Sequence[Unit], most: float) -> Iterator[Finding]:
     """A share of `most` of the units, or half and all but two, are off for every row."""
-    count = sum(not unit.is_curved and all(map(_is_off, unit.readings)) for unit in units)
+    count = sum(not unit.is_curved and not any(r.slope for r in unit.readings) for unit in units)
     living = len(units) - count
     if count >= most * len(units) or living <= min(count, 2):
         yield Finding(
@@ -194,10 +194,6 @@ def _likeness(unit: Unit) -> tuple[str, ...]:
     """The same for two units that differ only by rounding."""
     numbers = [p.raw_data for p in unit.weights + unit.biases] + [r.delta for r in unit.readings]
     return tuple(f"{number + 0.0:.6g}" for number in numbers)  # adding 0 turns −0 into 0
-
-
-def _is_off(reading: Reading) -> bool:
-    return reading.slope == 0
 
 
 def _is_flat(reading: Reading) -> bool:
