@@ -1,5 +1,7 @@
 """Every expression of the table is right, by plain NumPy and finite differences, or is refused."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -13,6 +15,13 @@ FIRST = np.array([0.83, -1.27, 0.41, 1.92, -0.56, 1.13])
 SECOND = np.array([-0.37, 1.58, 1.23, -1.74, 0.62, 0.88])
 
 
+def skip_if_numpy_is_too_old(expression):
+    """NumPy 1 has no `trapezoid`, and with it pandas' `mean` and `std` are refused."""
+    needs_numpy_2 = re.search(r"np\.trapezoid|frame.*\.(mean|std)\(", expression)
+    if needs_numpy_2 and np.__version__.startswith("1."):
+        pytest.skip("this expression needs NumPy 2")
+
+
 def assert_right(f, x, slopes, value):
     with np.errstate(all="ignore"):
         expected = f(x.copy())
@@ -24,6 +33,7 @@ def assert_right(f, x, slopes, value):
 
 @pytest.mark.parametrize("expression", [*BOTH, *EAGER_ONLY, *DEPENDENT])
 def test_an_expression_has_numpys_value_and_its_derivative(expression):
+    skip_if_numpy_is_too_old(expression)
     f = function_of(expression)
     for x in (FIRST, SECOND):
         assert_right(f, x, *jacobian(lambda x: (f(x), f(x)), has_aux=True)(x))
@@ -31,6 +41,7 @@ def test_an_expression_has_numpys_value_and_its_derivative(expression):
 
 @pytest.mark.parametrize("expression", BOTH)
 def test_an_expression_compiles_and_holds_for_other_numbers(expression):
+    skip_if_numpy_is_too_old(expression)
     f = function_of(expression)
 
     @jit
