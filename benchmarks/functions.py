@@ -145,7 +145,7 @@ def jax_library():
             return jax.vmap(f)(points)
 
         def slope(f):
-            return jax.jacfwd(f)
+            return lambda t: jax.jvp(f, (t,), (1.0,))[1]  # which is quicker here than grad
 
     return Jax
 

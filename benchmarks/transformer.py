@@ -15,7 +15,7 @@ import nn
 
 WIDTH, HEADS, TOKENS, POSITIONS, LR = 16, 4, 27, 8, 0.001
 HEAD = WIDTH // HEADS
-ROWS, EPOCHS = 1000, 10
+ROWS, EPOCHS = 1000, 100
 SHAPES = {
     "token": (TOKENS, WIDTH),
     "position": (POSITIONS, WIDTH),
@@ -101,6 +101,7 @@ MASK = np.triu(np.full((POSITIONS, POSITIONS), -np.inf), 1)
 def pytorch_step(weights):
     import torch
 
+    torch.set_num_threads(1)  # on arrays this small, a second thread only slows it
     w = {name: torch.tensor(x, requires_grad=True) for name, x in weights.items()}
     optimizer = torch.optim.Adam(w.values(), LR, fused=True)
     parts = torch, torch.softmax, torch.log_softmax, torch.relu, torch.tensor(MASK)
@@ -119,24 +120,22 @@ def jax_runs(weights):
     """A call for each step, and a `lax.scan` over many, each from its own copy of the weights."""
     import jax
     import jax.numpy as jnp
+    from jax.flatten_util import ravel_pytree
 
     jax.config.update("jax_enable_x64", True)
     loss = partial(array_loss, jnp, jax.nn.softmax, jax.nn.log_softmax, jax.nn.relu, MASK)
 
+    flat, unravel = ravel_pytree(weights)  # Adam is quicker on one array than on nine
+
     def update(state, example):
-        w, means, squares, steps = state
-        value, grads = jax.value_and_grad(loss)(w, *example)
-        means = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, means, grads)
-        squares = jax.tree.map(lambda s, g: 0.999 * s + 0.001 * g * g, squares, grads)
+        w, mean, square, steps = state
+        value, grad = jax.value_and_grad(lambda w: loss(unravel(w), *example))(w)
+        mean, square = 0.9 * mean + 0.1 * grad, 0.999 * square + 0.001 * grad * grad
         size, scale = LR / (1 - 0.9 ** (steps + 1)), (1 - 0.999 ** (steps + 1)) ** -0.5
-        w = jax.tree.map(
-            lambda x, m, s: x - size * m / (jnp.sqrt(s) * scale + 1e-8), w, means, squares
-        )
-        return (w, means, squares, steps + 1), value
+        return (w - size * mean / (jnp.sqrt(square) * scale + 1e-8), mean, square, steps + 1), value
 
     def runner(function):
-        zeros = [jax.tree.map(jnp.zeros_like, weights) for _ in range(2)]
-        state = jax.tree.map(jnp.array, weights), *zeros, jnp.zeros(())
+        state = flat.copy(), jnp.zeros_like(flat), jnp.zeros_like(flat), jnp.zeros(())
         compiled = jax.jit(function, donate_argnums=0)
 
         def run(tokens, targets):
@@ -177,10 +176,10 @@ def main():
         seconds(lambda: losses.append(fit().loss[0])),
     ]
     assert np.isclose(*losses, rtol=1e-9), losses
-    theirs, ours = side_by_side(partial(scan, X, Y), partial(fit, epochs=10 * EPOCHS), rounds=3)
-    theirs, ours = theirs / ROWS, ours / (10 * EPOCHS * ROWS)
+    theirs, ours = side_by_side(partial(scan, X, Y), partial(fit, epochs=EPOCHS), rounds=3)
+    theirs, ours = theirs / ROWS, ours / (EPOCHS * ROWS)
     row("JAX, `lax.scan`", theirs * 1e6, first[0])
-    row(f"ours, a whole call of {10 * EPOCHS} epochs of {ROWS:,} rows", ours * 1e6, first[1])
+    row(f"ours, a whole call of {EPOCHS} epochs of {ROWS:,} rows", ours * 1e6, first[1])
     row("times JAX", theirs / ours, "")
 
     table("the user's own step", "µs a step", "times ours", "first call, s")
