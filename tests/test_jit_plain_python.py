@@ -211,3 +211,25 @@ def test_a_value_that_the_function_makes_comes_back_as_one():
     assert set(map(type, numbers)) == {float}
     (2 * y).backward()
     assert x.grad == 6 + 12
+
+
+SHELF = {"array": np.arange(3.0), "list": [1.0, 2.0]}
+
+
+@pytest.mark.parametrize(
+    "pick",
+    [
+        lambda x, items: x,
+        lambda x, items: x[1:],
+        lambda x, items: items,
+        lambda x, items: SHELF["array"][::2],
+        lambda x, items: SHELF["list"],
+    ],
+)
+def test_a_result_that_was_there_before_is_not_a_copy(pick):
+    x, items = np.ones(3), [1.0, 2.0]
+    with pytest.warns(UserWarning, match=r"return its \.copy\(\)"):
+        _, result = jit(lambda x, items: (x * 2, pick(x, items)))(x, items)
+    result[0] += 5
+    assert pick(x, items)[0] == result[0]
+    assert not runs_itself(lambda x, items: pick(x, items).copy(), x, items)

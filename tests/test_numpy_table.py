@@ -47,7 +47,7 @@ def test_an_expression_compiles_and_holds_for_other_numbers(expression):
     @jit
     def compiled(x):
         assert is_tracing(), "the machine code gave NaN, so jit called f itself"
-        return jacobian(f)(x), f(x)
+        return jacobian(f)(x), 1.0 * f(x)  # a mere view of x would not be compiled
 
     for x in (FIRST, SECOND):
         assert_right(f, x, *compiled(x))

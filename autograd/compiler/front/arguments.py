@@ -2,7 +2,7 @@
 
 import struct
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from numbers import Number
 from typing import Any, TypeVar, cast
@@ -129,6 +129,21 @@ def is_shared(arguments: object, reached: set[int]) -> bool:
     """
     ids = [id(part) for part in _containers(arguments)]
     return len(set(ids)) < len(ids) or not reached.isdisjoint(ids)
+
+
+def hands_back(result: object, arguments: object, reached: Iterable[object]) -> bool:
+    """Whether `result` holds a list, dict or array that was there before, or a view of one.
+
+    Machine code would give a copy, and a later change to the one would not show in the other.
+    """
+    old = [*_containers(arguments), *reached]
+    ids, arrays = set(map(id, old)), [*filter(tree.is_array, old)]
+    for part in _containers(result):
+        if id(part) in ids and not isinstance(part, tuple):
+            return True
+        if tree.is_array(part) and any(np.may_share_memory(part, array) for array in arrays):
+            return True
+    return False
 
 
 def _containers(part: object) -> Iterator[object]:

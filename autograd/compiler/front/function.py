@@ -80,7 +80,7 @@ class Versions:
         if not recent:
             return self.f(*args, **kwargs)
         code, reached = recent.code, recent.guard.identities
-        if reached and is_shared((args, kwargs), reached):
+        if code.hands_back or (reached and is_shared((args, kwargs), reached)):
             return self.f(*args, **kwargs)
 
         if code.read:
@@ -109,6 +109,12 @@ class Versions:
             return recent
         self.count_retrace(key, walk.guard)
         code, guard = compile_call(self.f, arguments, memoryview(b"".join(numbers)).cast("d"), walk)
+        if code.hands_back:
+            warnings.warn(
+                "jit does not compile this function, as it returns a list, dict or array that it "
+                "did not make, or a view of one: return its .copy()",
+                stacklevel=CALLER,
+            )
         return self.remember(Recent(key, objects, guard, code))
 
     def count_retrace(self, key: object, guard: Guard) -> None:

@@ -7,7 +7,7 @@ from operator import is_
 from typing import NamedTuple
 
 from autograd.calculus.inside import call_on_values
-from autograd.compiler.front.arguments import numbers_in, with_inputs
+from autograd.compiler.front.arguments import hands_back, numbers_in, with_inputs
 from autograd.compiler.front.effects import Effects
 from autograd.compiler.front.exactness import Exactness
 from autograd.compiler.front.guard import Guard
@@ -39,6 +39,7 @@ class Compiled(NamedTuple):
     write: Writer | None
     unpack: Unpack
     flows: bool  # whether it returns Values through which a gradient can flow
+    hands_back: bool  # whether it returns an array or container that the caller has already
 
 
 def compile_call(
@@ -56,7 +57,9 @@ def compile_call(
     read = Reader(native.captured, recording.stand_ins) if native.captured else None
     write = recording.writer if recording.writer.has_work else None
     flows = recording.has_values and not write
-    return Compiled(read, native, write, recording.unpack, flows), guard
+    reached = [*guard.containers, *guard.rows, *[copy.array for copy in guard.arrays]]
+    is_old = hands_back(recording.result, recording.given, reached)
+    return Compiled(read, native, write, recording.unpack, flows, is_old), guard
 
 
 class Recording:
@@ -70,7 +73,7 @@ class Recording:
         return effects.run(self._outputs, inputs, effects)
 
     def _outputs(self, inputs: list[Value], effects: Effects) -> list[Operand]:
-        given = with_inputs(self.arguments, iter(inputs))
+        given = self.given = with_inputs(self.arguments, iter(inputs))
         named = _by_name(self.f, given)
         layouts = {name: _layout(argument) for name, argument in named.items()}
         numbers = numbers_in(self.arguments)
