@@ -15,7 +15,7 @@ from autograd.compiler.vectorise import Plan
 
 TILE_ROWS = 40
 SHARE_WORK = 4_000_000  # operands read in one native call: under a tenth of a millisecond
-SHARED_FROM = 4  # shares; for fewer, starting a second thread costs more than it saves
+SHARED_FROM = 16  # shares; for fewer, starting a second thread costs more than it saves
 
 
 class RowMap:
