@@ -17,7 +17,7 @@ lint: .venv/with-dev
 
 # Where they are set, these two variables slow NumPy down.
 bench: .venv/with-bench
-	for name in eager derivatives checking diagnosis drawing learning training compiled guards; do \
+	for name in eager derivatives checking diagnosis drawing learning training transformer compiled guards; do \
 	  env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
 

@@ -79,7 +79,7 @@ class Layer(NamedLayer):
 
     def forward(self, x: Row) -> list[Value]:
         """One output per neuron. Every neuron uses each input, so each input gets a REPEAT."""
-        copies = tuple(map(fan_out, x))
+        copies = tuple([fan_out(number) for number in x])
         return [neuron(copies) for neuron in self.neurons]
 
     def __repr__(self) -> str:

@@ -145,9 +145,10 @@ def test_zero_grad_clears_only_the_optimisers_own_parameters():
     assert (a.grad, b.grad) == (0, 2)
 
 
-def test_a_beta_of_one_is_refused():
+@pytest.mark.parametrize("beta", [1, 1.5])
+def test_a_beta_of_one_or_more_is_refused(beta):
     with pytest.raises(ValueError, match="each beta must be at least 0 and below 1"):
-        nn.Adam([Value(1.0)], betas=(0.9, 1))
+        nn.Adam([Value(1.0)], betas=(0.9, beta))
 
 
 @pytest.mark.parametrize(

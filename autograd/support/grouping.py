@@ -39,8 +39,10 @@ class Grouping(Listener):
     """Puts each node that is made while it listens into `.entry`."""
 
     def __init__(self) -> None:
-        around = (x.entry for x in listeners() if isinstance(x, Grouping))
-        self.entry: Entry | None = next(around, None) if current_listener() else None
+        self.entry: Entry | None = None
+        if current_listener():
+            around = (x.entry for x in listeners() if isinstance(x, Grouping))
+            self.entry = next(around, None)
 
     def made(self, node: Value) -> None:
         if node.group is None and self.is_open:
