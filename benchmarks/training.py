@@ -156,7 +156,7 @@ def compare_spellings():
     others = [f"`{name}`, times as fast" for name in [*SPELLINGS][1:]]
     table("your own network, batch", "epochs in a call", "`dot`, µs a step", *others)
     cases = [Case((1, 16, 1), 16), Case((36, 24, 20), 1), Case((64, 30, 30, 10), 10)]
-    for case, epochs in product(cases, [EPOCHS, 5 * EPOCHS]):  # each call runs one row eagerly
+    for case, epochs in product(cases, [EPOCHS, 5 * EPOCHS]):
         _, weights, X, T = problem(case)
         models = [Spelled(layer, weights) for layer in SPELLINGS.values()]
         runs = [partial(ours(case, model, X, T, epochs), jit=True) for model in models]

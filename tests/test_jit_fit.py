@@ -77,3 +77,22 @@ def test_a_bad_index_in_any_row_is_named_and_spoils_no_weight():
     with pytest.raises(IndexError, match=r"row 3: take .* got 2"):
         nn.fit(model, X, [0] * 5, optimizer, jit=True)
     assert (model.w.data, optimizer.steps) == (1, 0)
+
+
+def test_a_repeated_fit_runs_no_row_eagerly_until_the_model_changes(capsys):
+    class Line(nn.Module):
+        def __init__(self):
+            self.w, self.squash = Value(0.5), False
+
+        def forward(self, x):
+            print("ran")
+            return [(self.w * x[0]).sigmoid() if self.squash else self.w * x[0]]
+
+    model = Line()
+    for _ in range(3):
+        capsys.readouterr()
+        nn.fit(model, [[1]], [3], nn.SGD(model.parameters(), 0.5), jit=True)
+    assert (capsys.readouterr().out, model.w.data) == ("", 3 - 2.5 / 8)
+    model.squash = True
+    with pytest.raises(ValueError, match=r"outside \[0, 1\]"):
+        nn.fit(model, [[1]], [3], nn.SGD(model.parameters(), 0.5), jit=True)

@@ -474,3 +474,18 @@ def test_what_cannot_be_replayed_is_refused_with_the_way_out(f, advice):
     with pytest.raises(TraceError, match=advice):
         jit(f)(1)
     assert numbers([W]) == [1, 0]
+
+
+def test_a_step_clears_a_gradient_that_it_did_not_read():
+    w, unread = Value(1.0), Value(2.0)
+
+    @jit
+    def step():
+        (w * w).backward()
+        w.data, unread.data = w.data - 0.25 * w.grad, 5.0
+        w.grad = unread.grad = 0
+
+    for left_over in (0.0, 3.0):
+        unread.grad = left_over
+        step()
+        assert (unread.data, unread.grad, w.grad) == (5, 0, 0)

@@ -44,10 +44,10 @@ def diagnose(
     if not is_stock(model):  # its `forward` may count its calls or keep a running mean
         model = stand_in(model, parameters)
     examples, row_loss = read_examples(model, X, y, loss), RowLoss(model, loss)
-    first = row_loss.of_outputs(examples.outputs, examples.targets.row(0))
+    first = row_loss(examples.inputs.row(0), examples.targets.row(0))
     last_fit = LastFit(batch=10, loss=name_of(loss))
     if optimizer is not None:
-        check_optimizer(optimizer, parameters, first)
+        check_optimizer(optimizer, parameters, lambda: first)
         last_fit = vars(optimizer).get("last_fit", last_fit)
     sample = _sample(examples, SAMPLE_ROWS)
     affordable = max(WORK // work_of(first), FEWEST_ROWS)

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from math import inf
 from typing import Any, NamedTuple
 
-from autograd.value import Operand
+from autograd.value import Operand, Value
 from nn.columns import Names
 from nn.data import NUMBER_THE_CLASSES, Table, one_hot, read_table
 from nn.losses import STOCK_LOSSES, SUM_SLACK, binary_cross_entropy, cross_entropy
+from nn.memo import ATTRIBUTE, memo_of
 from nn.module import Module
 
 Loss = Callable[[Any, Any], object]  # (outputs, targets), which users annotate in many ways
@@ -15,7 +16,7 @@ RANGES = {"sigmoid": (0.0, 1.0), "tanh": (-1.0, 1.0), "relu": (0.0, inf)}
 
 
 class Examples(NamedTuple):
-    """Rows of inputs and of targets, and the model's outputs for the first row."""
+    """Rows of inputs and of targets, and outputs like those that the model gives for a row."""
 
     inputs: Table
     targets: Table
@@ -36,7 +37,7 @@ def read_examples(
         raise ValueError(
             f"validation X has {inputs.width} columns but X has {training.inputs.width}"
         )
-    outputs = model._first_outputs(inputs)
+    outputs = training.outputs if training else _first_outputs(model, inputs)
     if targets.was_flat and len(outputs) > 1:
         targets = one_hot(targets, len(outputs), prefix + "y")
     elif loss in STOCK_LOSSES:
@@ -46,6 +47,23 @@ def read_examples(
             f"validation y has {targets.width} columns but y has {training.targets.width}"
         )
     return Examples(inputs, targets, outputs)
+
+
+def _first_outputs(model: Module, inputs: Table) -> list[Operand]:
+    """One eager row can cost more than a compiled epoch, so a compiled model keeps its outputs."""
+    plans = memo_of(model).graphs.get("loss") if ATTRIBUTE in vars(model) else None
+    if not (plans and plans.guard.holds()):
+        return model._first_outputs(inputs)
+    return plans.recall(
+        "outputs", lambda: [*map(_without_graph, model._first_outputs(inputs))], inputs.width
+    )
+
+
+def _without_graph(output: Operand) -> Operand:
+    """The same op on the same numbers, as leaves."""
+    if not (isinstance(output, Value) and output.operation):
+        return output
+    return Value.apply(output.operation, [*map(Value, output.point[1:])])
 
 
 def _check_targets(targets: Table, outputs: Sequence[Operand], loss: Loss, name: str) -> None:

@@ -59,7 +59,8 @@ def fit(
     batch = inputs.height if batch_size is None else at_least_one(batch_size, "batch_size")
     parameters = model.parameters()
     row_loss = RowLoss(model, loss)
-    check_optimizer(optimizer, parameters, row_loss.of_outputs(outputs, targets.row(0)))
+    row_loss.of_outputs(outputs, targets.row(0))  # which refuses a loss of the wrong kind
+    check_optimizer(optimizer, parameters, lambda: row_loss(inputs.row(0), targets.row(0)))
     trainer = choose_trainer(jit, row_loss, inputs, targets, optimizer, min(batch, inputs.height))
     kept = targets._replace(cells=memoryview(targets.cells.tobytes()).cast("d"))  # y may change
     find_baseline = partial(constant_loss, loss, kept, numbers_of(outputs))
@@ -181,7 +182,9 @@ class EagerTrainer:
         """Bring the parameters up to date, which on this path they always are."""
 
 
-def check_optimizer(optimizer: Optimizer, parameters: list[Value], loss: Value) -> None:
+def check_optimizer(
+    optimizer: Optimizer, parameters: list[Value], loss: Callable[[], Value]
+) -> None:
     if not isinstance(optimizer, Optimizer):
         raise TypeError(
             f"expected an optimiser such as nn.SGD(model.parameters(), lr), got {optimizer!r}"
@@ -189,7 +192,7 @@ def check_optimizer(optimizer: Optimizer, parameters: list[Value], loss: Value) 
     if len(parameters) == len(optimizer.params) and all(map(is_, parameters, optimizer.params)):
         return
     strangers = {p.serial for p in optimizer.params} - {p.serial for p in parameters}
-    if strangers and strangers - {node.serial for node in topological_order([loss])}:
+    if strangers and strangers - {node.serial for node in topological_order([loss()])}:
         raise ValueError(
             "the optimiser holds parameters that are not this model's: "
             "make it from this model's parameters()"

@@ -83,13 +83,15 @@ class Versions:
         if code.hands_back or (reached and is_shared((args, kwargs), reached)):
             return self.f(*args, **kwargs)
 
+        is_clear = False
         if code.read:
-            numbers.append(code.read())
+            captured, is_clear = code.read()
+            numbers.append(captured)
         outputs = code.native(b"".join(numbers))
         if outputs[-1]:  # something is not finite, and `f` knows which warning or error that needs
             return self.f(*args, **kwargs)
         if code.write:
-            complete(functools.partial(code.write, outputs))
+            complete(functools.partial(code.write, outputs, is_clear))
         replay = self.replay(recent, (args, kwargs), numbers) if code.flows else None
         return code.unpack(outputs, replay)
 
@@ -148,7 +150,7 @@ class Versions:
         args, kwargs = copy_of(arguments)  # as the caller may go on to change them
 
         def is_unchanged() -> bool:
-            if code.read and code.read() != numbers[-1]:
+            if code.read and code.read()[0] != numbers[-1]:
                 return False
             recent = self.recent.get(_with_ids(key, objects))
             if not (recent and recent.guard.holds()):

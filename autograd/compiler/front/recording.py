@@ -54,7 +54,9 @@ def compile_call(
     recording = Recording(f, arguments)
     graph, guard = repeatable(lambda: trace(recording.outputs, numbers), walk, recording.describe)
     native = Native(graph)
-    read = Reader(native.captured, recording.stand_ins) if native.captured else None
+    read = (
+        Reader(native.captured, recording.stand_ins, recording.writer) if native.captured else None
+    )
     write = recording.writer if recording.writer.has_work else None
     flows = recording.has_values and not write
     reached = [*guard.containers, *guard.rows, *[copy.array for copy in guard.arrays]]

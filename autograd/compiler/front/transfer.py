@@ -31,15 +31,20 @@ class StandIns:
 
 
 class Reader:
-    """Call it for the bytes of the numbers that the `captured` Values have or stand in for."""
+    """Call it for the bytes of the numbers that the `captured` Values have or stand in for.
 
-    def __init__(self, captured: Sequence[Value], stand_ins: StandIns) -> None:
+    It also tells whether it found that all the gradients that the call reads or steps by are 0.
+    """
+
+    def __init__(self, captured: Sequence[Value], stand_ins: StandIns, writer: "Writer") -> None:
         homes = [stand_ins.homes.get(x.serial, (x, 0)) for x in captured]
         self.data = [x for x in captured if x.serial not in stand_ins.homes]
         owners = [stand_ins.homes[x.serial][0] for x in captured if x.serial in stand_ins.homes]
         self.grads = [owner for owner in owners if isinstance(owner, Value)]
         self.buffers = [*{id(x): x for x in owners if isinstance(x, Buffer)}.values()]
-        self.data_covers_grads = {x.serial for x in self.data} >= {x.serial for x in self.grads}
+        self.data_covers_grads = {x.serial for x in self.data} >= {
+            x.serial for x in self.grads + writer.stepped
+        }
         self.pack_data = struct.Struct(f"{len(self.data)}d").pack
         self.pack_grads = struct.Struct(f"{len(self.grads)}d").pack
 
@@ -56,18 +61,18 @@ class Reader:
         ]
         self.places = np.array(places) if owners else None
 
-    def __call__(self) -> bytes:
+    def __call__(self) -> tuple[bytes, bool]:
         if self.places is None:
-            return self.pack_data(*[x.raw_data for x in self.data])
+            return self.pack_data(*[x.raw_data for x in self.data]), False
         # A step usually finds all gradients at 0, and then one visit to each Value is enough.
         data = [x.raw_data for x in self.data if x.raw_grad == 0.0]
-        if len(data) == len(self.data) and self.data_covers_grads:
+        if is_clear := len(data) == len(self.data) and self.data_covers_grads:
             grads = bytes(8 * len(self.grads))
         else:
             data = [x.raw_data for x in self.data]
             grads = self.pack_grads(*[x.raw_grad for x in self.grads])
         joined = b"".join([self.pack_data(*data), grads, *[buffer.raw for buffer in self.buffers]])
-        return np.frombuffer(joined).take(self.places).tobytes()
+        return np.frombuffer(joined).take(self.places).tobytes(), is_clear
 
 
 class Writes(NamedTuple):
@@ -87,7 +92,7 @@ class Writer:
             outputs.extend(numbers)
             return slice(len(outputs) - len(numbers), len(outputs))
 
-        # Most steps end by setting the gradients to 0, which needs no output and no second visit.
+        # Most steps end by setting the gradients to 0, which needs no output.
         cleared = {node.serial: node for node, number in writes.grads if _is_zero(number)}
         stepped = [(node, number) for node, number in writes.data if node.serial in cleared]
         data = [(node, number) for node, number in writes.data if node.serial not in cleared]
@@ -102,16 +107,16 @@ class Writer:
         place(writes.checks)
         self.has_work = bool(writes.data or writes.grads or writes.buffers)
 
-    def __call__(self, cells: Outputs) -> None:
+    def __call__(self, cells: Outputs, is_clear: bool) -> None:
+        """`is_clear` says that the stepped Values' gradients are 0 already."""
         outputs = memoryview(cells).cast("B").cast("d")
         for node, number in zip(self.stepped, outputs[self.stepped_place]):
             node.raw_data = number
-            node.raw_grad = 0.0
         for node, number in zip(self.data, outputs[self.data_place]):
             node.raw_data = number
         for node, number in zip(self.grads, outputs[self.grads_place]):
             node.raw_grad = number
-        for node in self.cleared:
+        for node in self.cleared if is_clear else self.stepped + self.cleared:
             node.raw_grad = 0.0
         for buffer, place in self.buffers:
             memoryview(buffer.raw)[:] = outputs[place]
