@@ -14,6 +14,7 @@ where `proceed(node, *arguments)` does what would have happened without it.
 | `compare` | a function such as `operator.lt`, and the other side | `<`, `==` and so on |
 | `gradient_graphs` | the Values to differentiate by, and a serial number | `grad` and its kin |
 
+Any other function marked `@overheard` is an action too, under its own name.
 The slots `raw_data` and `raw_grad` themselves are not overheard, and so serve for work in bulk.
 """
 
