@@ -14,16 +14,16 @@ def topological_order(roots: Iterable[N], since: int = 0) -> list[N]:
     A node is made after its operands, so the order of making, by serial number, will do.
     The operands of a node older than `since` are left out; `backward()` leaves out nothing.
     """
-    distinct = {root.serial: root for root in roots}
-    order, seen = list(distinct.values()), set(distinct)
-    for node in order:  # the list grows as operands are found
+    found = {root.serial: root for root in roots}
+    waiting = [*found.values()]
+    while waiting:
+        node = waiting.pop()
         if node.serial >= since:
             for operand in node.inputs:
-                if type(operand) is not float and operand.serial not in seen:
-                    seen.add(operand.serial)
-                    order.append(operand)
-    order.sort(key=by_serial)
-    return order
+                if type(operand) is not float and operand.serial not in found:
+                    found[operand.serial] = operand
+                    waiting.append(operand)
+    return sorted(found.values(), key=by_serial)
 
 
 def backpropagate(order: Sequence[Node]) -> dict[int, float]:

@@ -38,7 +38,8 @@ class Value(Protocols):  # which adds comparing, formatting and copying, but no 
 
     def __init__(self, data: float, label: str = "") -> None:
         record(self, data, None, (), ())
-        self.label = str(label)
+        if label:
+            self.label = str(label)
         if type(data) is not float:
             self.data = data  # which converts it, or refuses it
 

@@ -20,7 +20,7 @@ def dot(ws: Operands, xs: Operands, bias: Operand | None = None) -> Operand:
     ws, xs = tuple(ws), tuple(xs)
     if len(ws) != len(xs):
         raise ValueError(f"dot needs two sequences of one length, got {len(ws)} and {len(xs)}")
-    operands = ws + xs if bias is None else (*ws, *xs, bias)
+    operands = ws + xs if bias is None else ws + xs + (bias,)
     if ws and isinstance(ws[0], Value):  # as in every neuron
         return Value.apply(ops.dot, operands)
     return _sum(ops.dot, operands)

@@ -38,7 +38,10 @@ class Entry:
 class Grouping(Listener):
     """Puts each node that is made while it listens into `.entry`."""
 
+    __slots__ = ("entry", "is_open", "outer")  # every node of a network reads these
+
     def __init__(self) -> None:
+        self.outer, self.is_open = None, False
         self.entry: Entry | None = None
         if current_listener():
             around = (x.entry for x in listeners() if isinstance(x, Grouping))
