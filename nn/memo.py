@@ -48,7 +48,13 @@ def memo_of(model: object) -> Memo:
     return memo
 
 
-def plans_of(model: object, graph: str, key: object) -> Plans | None:
-    """The plans that were made for an equal key, if all that the graph depends on is the same."""
+def current_plans(model: object, graph: str) -> Plans | None:
+    """The plans for that graph, if all that it depends on is the same."""
     plans = memo_of(model).graphs.get(graph) if ATTRIBUTE in vars(model) else None
-    return plans if plans and plans.key == key and plans.guard.holds() else None
+    return plans if plans and plans.guard.holds() else None
+
+
+def plans_of(model: object, graph: str, key: object) -> Plans | None:
+    """The current plans, if they were made for an equal key."""
+    plans = current_plans(model, graph)
+    return plans if plans and plans.key == key else None

@@ -4,10 +4,10 @@ import copy
 import math
 import pickle
 import random
-import sys
 
 import numpy as np
 import pytest
+from interrupts import interrupted_at
 
 import autograd as ag
 import nn
@@ -326,28 +326,6 @@ def test_a_gradient_that_is_not_finite_gets_the_warning_of_grad():
         jit(grad(np.linalg.norm))(np.zeros(2))
 
 
-def interrupt_at(line, call):
-    """Call `call` with a Ctrl-C at that line of the library's. False if it ends before that."""
-    remaining = iter(range(line))
-
-    def tracer(frame, event, argument):
-        if not frame.f_globals.get("__name__", "").startswith(("autograd", "nn")):
-            return None
-        if event == "line" and next(remaining, None) is None:
-            raise KeyboardInterrupt
-        return tracer
-
-    previous = sys.gettrace()
-    sys.settrace(tracer)
-    try:
-        call()
-    except KeyboardInterrupt:
-        return True
-    finally:
-        sys.settrace(previous)
-    return False
-
-
 @pytest.mark.parametrize("is_compiled", [True, False])
 def test_ctrl_c_at_any_line_leaves_a_whole_step_or_none(is_compiled):
     w = [Value(1.0), Value(2.0)]
@@ -366,7 +344,7 @@ def test_ctrl_c_at_any_line_leaves_a_whole_step_or_none(is_compiled):
     whole = [state_after(lambda: None)[1], state_after(compiled)[1]]
     for line in range(0, 10**6, 1 if is_compiled else 397):
         call = compiled if is_compiled else jit(step)
-        was_interrupted, state = state_after(lambda: interrupt_at(line, call))  # noqa: B023
+        was_interrupted, state = state_after(lambda: interrupted_at(line, call))  # noqa: B023
         outcomes.add((was_interrupted, whole.index(state)))
         if not was_interrupted:
             break

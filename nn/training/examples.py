@@ -8,7 +8,7 @@ from autograd.value import Operand, Value
 from nn.columns import Names
 from nn.data import NUMBER_THE_CLASSES, Table, one_hot, read_table
 from nn.losses import STOCK_LOSSES, SUM_SLACK, binary_cross_entropy, cross_entropy
-from nn.memo import ATTRIBUTE, memo_of
+from nn.memo import current_plans
 from nn.module import Module
 
 Loss = Callable[[Any, Any], object]  # (outputs, targets), which users annotate in many ways
@@ -51,8 +51,7 @@ def read_examples(
 
 def _first_outputs(model: Module, inputs: Table) -> list[Operand]:
     """One eager row can cost more than a compiled epoch, so a compiled model keeps its outputs."""
-    plans = memo_of(model).graphs.get("loss") if ATTRIBUTE in vars(model) else None
-    if not (plans and plans.guard.holds()):
+    if not (plans := current_plans(model, "loss")):
         return model._first_outputs(inputs)
     return plans.recall(
         "outputs", lambda: [*map(_without_graph, model._first_outputs(inputs))], inputs.width
